@@ -1,0 +1,108 @@
+// Package audit keeps the log of what the gate decided.
+//
+// A [Log] appends each [Record] as one JSON line, chained to the line before by
+// its digest. Each process writes files of its own, so hosts can share a folder.
+package audit
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/rs/zerolog"
+)
+
+// Version is the format of a record.
+const Version = 1
+
+// Phases of a record.
+const (
+	Start = "start" // the request is about to go to a server
+	End   = "end"   // the request is over, forwarded or not
+	Event = "event" // something other than a request
+)
+
+// An Outcome says how a request ended.
+type Outcome string
+
+// The outcomes.
+const (
+	OK        Outcome = "ok"
+	Failed    Outcome = "error"
+	Denied    Outcome = "denied"
+	Timeout   Outcome = "timeout"
+	TooLarge  Outcome = "too_large"
+	Cancelled Outcome = "cancelled"
+	Unknown   Outcome = "unknown" // the server may have acted
+)
+
+// A Record is one line of the log. The log itself sets V, Seq, Time and Prev.
+type Record struct {
+	V            int            `json:"v"`
+	Seq          uint64         `json:"seq"`
+	Time         time.Time      `json:"time"`
+	ID           string         `json:"id"`
+	Phase        string         `json:"phase"`
+	Event        string         `json:"event,omitzero"`
+	Method       string         `json:"method,omitzero"`
+	User         string         `json:"user,omitzero"`
+	Server       string         `json:"server,omitzero"`
+	Name         string         `json:"name,omitzero"`
+	Args         jsontext.Value `json:"args,omitzero"`
+	Decision     string         `json:"decision,omitzero"`
+	Reason       string         `json:"reason,omitzero"`
+	Risk         string         `json:"risk,omitzero"`
+	ApprovedBy   string         `json:"approved_by,omitzero"`
+	Revision     string         `json:"revision"`
+	PolicyDigest string         `json:"policy_digest"`
+	Outcome      Outcome        `json:"outcome,omitzero"`
+	ResultBytes  int            `json:"result_bytes,omitzero"`
+	DurationMS   float64        `json:"duration_ms,omitzero"`
+	Visible      *int           `json:"visible,omitzero"`
+	Detail       string         `json:"detail,omitzero"`
+	Input        jsontext.Value `json:"input,omitzero"`
+	Redacted     []string       `json:"redacted,omitzero"`
+	Prev         string         `json:"prev"`
+}
+
+// Verdict is a record's word for a decision.
+func Verdict(allow bool) string {
+	if allow {
+		return "allow"
+	}
+	return "deny"
+}
+
+// MarshalZerologObject writes the record's fields in their documented order.
+func (r *Record) MarshalZerologObject(e *zerolog.Event) {
+	optional := func(key, value string) {
+		if value != "" {
+			e.Str(key, value)
+		}
+	}
+	e.Int("v", r.V).Uint64("seq", r.Seq).Str("time", r.Time.Format("2006-01-02T15:04:05.000000Z07:00"))
+	e.Str("id", r.ID).Str("phase", r.Phase)
+	optional("event", r.Event)
+	optional("method", r.Method)
+	optional("user", r.User)
+	optional("server", r.Server)
+	optional("name", r.Name)
+	if r.Args != nil {
+		e.RawJSON("args", r.Args)
+	}
+	optional("decision", r.Decision)
+	optional("reason", r.Reason)
+	optional("risk", r.Risk)
+	optional("approved_by", r.ApprovedBy)
+	e.Str("revision", r.Revision).Str("policy_digest", r.PolicyDigest)
+	if r.Phase == End {
+		e.Str("outcome", string(r.Outcome)).Int("result_bytes", r.ResultBytes).Float64("duration_ms", r.DurationMS)
+	}
+	if r.Visible != nil {
+		e.Int("visible", *r.Visible)
+	}
+	optional("detail", r.Detail)
+	if r.Input != nil {
+		e.RawJSON("input", r.Input).Strs("redacted", r.Redacted)
+	}
+	e.Str("prev", r.Prev)
+}

@@ -1,0 +1,23 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/mcpgate/mcpgate/pkg/serve"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "run",
+		Short: "Serve the filtered catalog to an MCP client",
+		Args:  takes(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			h, err := a.openHost(cmd, "info")
+			if err != nil {
+				return err
+			}
+			defer h.close()
+			return serve.Stdio(cmd.Context(), h.Gate, serve.StdioOptions{In: a.in, Out: a.out, User: h.user, Version: version()})
+		},
+	}
+}

@@ -1,0 +1,200 @@
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/shlex"
+	"github.com/tailscale/hujson"
+)
+
+// Transports by which a server is reached.
+const (
+	Stdio = "stdio"
+	HTTP  = "http"
+	SSE   = "sse"
+)
+
+// A Server is one entry of a server list, as the file spells it.
+// [Server.Expand] fills in its variables.
+type Server struct {
+	Name     string            `json:"-"` // safe as a folder and on the wire
+	Key      string            `json:"-"` // what the file calls it
+	Type     string            `json:"type,omitzero"`
+	Command  string            `json:"command,omitzero"`
+	Args     []Scalar          `json:"args,omitempty"`
+	Env      map[string]Scalar `json:"env,omitempty"`
+	Cwd      string            `json:"cwd,omitzero"`
+	URL      string            `json:"url,omitzero"`
+	Headers  map[string]Scalar `json:"headers,omitempty"`
+	Disabled bool              `json:"disabled,omitzero"`
+}
+
+// A Scalar is text that a file may also give as a number or a boolean.
+type Scalar string
+
+// UnmarshalJSON keeps a number's digits as they are written.
+func (s *Scalar) UnmarshalJSON(value []byte) error {
+	switch jsontext.Value(value).Kind() {
+	case '"':
+		return json.Unmarshal(value, (*string)(s))
+	case '0', 't', 'f':
+		*s = Scalar(value)
+		return nil
+	}
+	return errors.New("expected text")
+}
+
+// Launch is the command line that the table pins.
+func (s Server) Launch() []string {
+	launch := []string{}
+	if s.Command != "" {
+		launch = append(launch, s.Command)
+	}
+	for _, arg := range s.Args {
+		launch = append(launch, string(arg))
+	}
+	return launch
+}
+
+// EnvNames lists the variables that the entry sets.
+func (s Server) EnvNames() []string {
+	return append([]string{}, slices.Sorted(maps.Keys(s.Env))...)
+}
+
+// A ServerList is mcp.json.
+type ServerList struct {
+	File    string
+	Servers []Server // in order of name, the disabled ones too
+	Vars    Vars
+}
+
+// LoadServers reads a server list and the .env beside it.
+func LoadServers(file string) (*ServerList, error) {
+	text, err := ReadText(file)
+	if err != nil {
+		return nil, fmt.Errorf("%w; mcpgate init writes one", err)
+	}
+	var document struct {
+		MCPServers map[string]Server `json:"mcpServers"`
+		Servers    map[string]Server `json:"servers"`
+	}
+	if err := DecodeJSONC(file, text, &document); err != nil {
+		return nil, err
+	}
+	if document.MCPServers == nil && document.Servers == nil {
+		return nil, fmt.Errorf(`%s: has no "mcpServers" or "servers" object`, file)
+	}
+	list := &ServerList{File: file}
+	if list.Servers, err = NameServers(file, document.MCPServers, document.Servers); err != nil {
+		return nil, err
+	}
+	list.Vars, err = LoadVars(file)
+	return list, err
+}
+
+// DecodeJSONC decodes JSON with comments and trailing commas.
+// Errors give the place but not the value, which may be a credential.
+func DecodeJSONC[T any](file string, text []byte, into *T) error {
+	standard, err := hujson.Standardize(append(bytes.Clone(text), '\n'))
+	if err != nil {
+		var line, column int
+		_, _ = fmt.Sscanf(err.Error(), "hujson: line %d, column %d", &line, &column)
+		return fmt.Errorf("%s:%d:%d: not valid JSON: look for a missing comma, quote or bracket, or a single \\", file, line, column)
+	}
+	err = json.Unmarshal(standard, into)
+	line := func(offset int64) int { return 1 + bytes.Count(standard[:offset], []byte("\n")) }
+	if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
+		return fmt.Errorf("%s:%d: %s must be %s", file, line(wrong.ByteOffset), cmp.Or(wrong.JSONPointer, "the file"), describe(wrong))
+	}
+	if wrong, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return fmt.Errorf("%s:%d: %s: %w", file, line(wrong.ByteOffset), wrong.JSONPointer, wrong.Err)
+	}
+	return err
+}
+
+func describe(wrong *json.SemanticError) string {
+	kinds := map[string]string{"string": "text", "slice": "a list", "bool": "true or false"}
+	return cmp.Or(kinds[wrong.GoType.Kind().String()], "an object")
+}
+
+var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+
+// SafeName turns what people call a server into a name for folders and the wire.
+func SafeName(key string) string {
+	if !unsafeInName.MatchString(key) {
+		return key
+	}
+	return strings.Trim(unsafeInName.ReplaceAllString(key, "_"), "_")
+}
+
+// NameServers checks a file's entries, and gives each its safe name.
+func NameServers(file string, sections ...map[string]Server) ([]Server, error) {
+	var servers []Server
+	taken := map[string]string{}
+	for _, section := range sections {
+		for _, key := range slices.Sorted(maps.Keys(section)) {
+			server := section[key]
+			server.Key, server.Name = key, SafeName(key)
+			// Folders that differ only in case are one folder on macOS and Windows.
+			if other, ok := taken[strings.ToLower(server.Name)]; ok {
+				return nil, fmt.Errorf("%s: servers %q and %q would both be called %s: rename one", file, other, key, server.Name)
+			}
+			taken[strings.ToLower(server.Name)] = key
+			if err := server.normalize(filepath.Dir(file)); err != nil && !server.Disabled {
+				return nil, fmt.Errorf("%s: server %q %w", file, key, err)
+			}
+			servers = append(servers, server)
+		}
+	}
+	slices.SortFunc(servers, func(a, b Server) int { return strings.Compare(a.Name, b.Name) })
+	return servers, nil
+}
+
+func (s *Server) normalize(dir string) error {
+	if strings.HasPrefix(strings.ToLower(s.Type), "streamable") {
+		s.Type = HTTP
+	}
+	switch {
+	case s.Name == "":
+		return errors.New("needs a name with a letter from a to z, or a digit")
+	case (s.Command == "") == (s.URL == ""):
+		return errors.New(`needs either "command" or "url"`)
+	case s.Command != "" && s.Type != "" && s.Type != Stdio:
+		return fmt.Errorf(`has a command, so its "type" must be "stdio", not %q`, s.Type)
+	case s.URL != "" && s.Type != "" && s.Type != HTTP && s.Type != SSE:
+		return fmt.Errorf(`has a url, so its "type" must be "http" or "sse", not %q`, s.Type)
+	case s.URL != "" && len(s.Args) > 0:
+		return errors.New(`has a url, so it takes no "args"`)
+	}
+	return s.splitCommand(dir)
+}
+
+// Cursor takes a whole command line as the command.
+func (s *Server) splitCommand(dir string) error {
+	if len(s.Args) > 0 || !strings.Contains(s.Command, " ") || strings.Contains(s.Command, `\`) {
+		return nil
+	}
+	if _, err := os.Stat(Resolve(dir, s.Command)); err == nil {
+		return nil
+	}
+	words, err := shlex.Split(s.Command)
+	if err != nil || len(words) == 0 {
+		return errors.New(`has a command that can't be split into words: put its arguments in "args"`)
+	}
+	s.Command = words[0]
+	for _, word := range words[1:] {
+		s.Args = append(s.Args, Scalar(word))
+	}
+	return nil
+}

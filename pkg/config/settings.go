@@ -1,0 +1,189 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/user"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+	"github.com/spf13/viper"
+)
+
+// DefaultFile is the settings file that commands look for.
+const DefaultFile = "mcpgate.yaml"
+
+// Settings is mcpgate.yaml, with defaults filled in and paths made absolute.
+type Settings struct {
+	File string `mapstructure:"-"`
+
+	ServersFile    string        `mapstructure:"servers_file"`
+	Names          string        `mapstructure:"names"`
+	RunAs          string        `mapstructure:"run_as"`
+	LogLevel       string        `mapstructure:"log_level"`
+	CatalogRefresh time.Duration `mapstructure:"catalog_refresh"`
+	User           User          `mapstructure:"user"`
+	Policy         Policy        `mapstructure:"policy"`
+	Audit          Audit         `mapstructure:"audit"`
+	State          string        `mapstructure:"state"`
+}
+
+// User is the caller on stdio.
+type User struct {
+	ID     string   `mapstructure:"id"`
+	Groups []string `mapstructure:"groups"`
+}
+
+// Policy says where the bundle comes from.
+type Policy struct {
+	Source string `mapstructure:"source"`
+}
+
+// Audit says where records go.
+type Audit struct {
+	Dir string `mapstructure:"dir"`
+}
+
+func defaults() Settings {
+	return Settings{
+		ServersFile:    "mcp.json",
+		Names:          "underscore",
+		CatalogRefresh: time.Minute,
+		Policy:         Policy{Source: "policy"},
+		Audit:          Audit{Dir: ".mcpgate/audit"},
+		State:          ".mcpgate/state.db",
+	}
+}
+
+var choices = map[string][]string{
+	"names":     {"underscore", "dotted", "bare"},
+	"log_level": {"", "debug", "info", "warn", "error"},
+}
+
+// Load reads the settings: a flag wins over an MCPGATE_* variable, and that over
+// the file. A flag is named after its key, with dashes. Only [DefaultFile] may be missing.
+func Load(file string, flags *pflag.FlagSet) (*Settings, error) {
+	text, err := ReadText(file)
+	if err != nil && (file != DefaultFile || !errors.Is(err, fs.ErrNotExist)) {
+		return nil, fmt.Errorf("%w; mcpgate init writes one", err)
+	}
+	known := map[string]reflect.Value{}
+	collectKeys(known, "", reflect.ValueOf(defaults()))
+	if err := checkSettings(file, text, known); err != nil {
+		return nil, err
+	}
+
+	v := viper.New()
+	v.SetConfigType("yaml")
+	for key, value := range known {
+		if value.Kind() == reflect.Struct {
+			continue
+		}
+		v.SetDefault(key, value.Interface())
+		variable := "MCPGATE_" + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))
+		v.MustBindEnv(key, variable)
+		if text := os.Getenv(variable); text != "" {
+			if err := checkValue(key, text, value); err != nil {
+				return nil, fmt.Errorf("%s: %w", variable, err)
+			}
+		}
+		if flag := flags.Lookup(strings.ReplaceAll(key, "_", "-")); flag != nil && flag.Changed {
+			if err := checkValue(key, flag.Value.String(), value); err != nil {
+				return nil, fmt.Errorf("--%s: %w", flag.Name, err)
+			}
+			v.Set(key, flag.Value.String())
+		}
+	}
+	var s Settings
+	if err := errors.Join(v.ReadConfig(bytes.NewReader(text)), v.Unmarshal(&s)); err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	return &s, s.complete(file)
+}
+
+func collectKeys(known map[string]reflect.Value, prefix string, section reflect.Value) {
+	for field, value := range section.Fields() {
+		if key := field.Tag.Get("mapstructure"); key != "-" {
+			known[prefix+key] = value
+			if value.Kind() == reflect.Struct {
+				collectKeys(known, prefix+key+".", value)
+			}
+		}
+	}
+}
+
+// checkValue holds one setting's text against the type of its default.
+func checkValue(key, text string, like reflect.Value) error {
+	if allowed, ok := choices[key]; ok && !slices.Contains(allowed, text) {
+		return fmt.Errorf("%s is %q, but must be one of: %s", key, text, strings.TrimPrefix(strings.Join(allowed, ", "), ", "))
+	}
+	switch like.Interface().(type) {
+	case time.Duration:
+		if duration, err := time.ParseDuration(text); err != nil || duration < 0 || duration == 0 && !like.IsZero() {
+			return fmt.Errorf("%s is %q, but must be a duration with a unit, such as 30s", key, text)
+		}
+	case bool:
+		if _, err := strconv.ParseBool(text); err != nil {
+			return fmt.Errorf("%s is %q, but must be true or false", key, text)
+		}
+	case int:
+		if number, err := strconv.Atoi(text); err != nil || number <= 0 {
+			return fmt.Errorf("%s is %q, but must be a whole number above zero", key, text)
+		}
+	case string:
+		if text == "" && !like.IsZero() {
+			return fmt.Errorf("%s is empty: give it a value, or remove it to get %q", key, like)
+		}
+	}
+	return nil
+}
+
+func (s *Settings) complete(file string) (err error) {
+	if s.File, err = filepath.Abs(file); err != nil {
+		return err
+	}
+	for _, path := range []*string{&s.ServersFile, &s.Policy.Source, &s.Audit.Dir, &s.State} {
+		if *path != "" && !IsURL(*path) {
+			*path = Resolve(s.Dir(), *path)
+		}
+	}
+	if s.User.ID == "" {
+		s.User.ID = strconv.Itoa(os.Getuid())
+		if account, err := user.Current(); err == nil {
+			s.User.ID = account.Username
+		}
+	}
+	return nil
+}
+
+// Dir is the folder at which relative paths start.
+func (s *Settings) Dir() string { return filepath.Dir(s.File) }
+
+// HostFiles lists what a server must not be handed: with any of it, a tool
+// could rewrite the gate or read its secrets.
+func (s *Settings) HostFiles() []string {
+	files := []string{s.File, s.ServersFile, EnvFile(s.ServersFile), s.Policy.Source, s.Audit.Dir, s.State}
+	return slices.DeleteFunc(files, IsURL)
+}
+
+// IsURL tells a remote location from a path.
+func IsURL(location string) bool { return strings.Contains(location, "://") }
+
+// Resolve makes a path absolute, starting at dir, or at the home folder for ~.
+func Resolve(dir, path string) string {
+	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
+		return filepath.Join(home, path[1:])
+	}
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}

@@ -1,0 +1,106 @@
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/subosito/gotenv"
+)
+
+// Vars gives ${...} in a server list its values: the environment's, or else those of .env.
+type Vars struct {
+	Dir    string // of the server list
+	DotEnv map[string]string
+}
+
+// EnvFile is the .env that belongs to a server list.
+func EnvFile(serversFile string) string { return filepath.Join(filepath.Dir(serversFile), ".env") }
+
+// LoadVars reads the .env beside a server list, if there is one.
+func LoadVars(serversFile string) (Vars, error) {
+	vars := Vars{Dir: filepath.Dir(serversFile)}
+	text, err := ReadText(EnvFile(serversFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return vars, nil
+	} else if err != nil {
+		return vars, err
+	}
+	if vars.DotEnv, err = gotenv.StrictParse(bytes.NewReader(text)); err == nil {
+		return vars, nil
+	}
+	// The parser's message quotes the line, secret and all.
+	number := 1 + slices.IndexFunc(strings.Split(string(text), "\n"), func(line string) bool {
+		_, err := gotenv.Unmarshal(line)
+		return err != nil
+	})
+	return vars, fmt.Errorf("%s:%d: expected NAME=value or NAME='value'", EnvFile(serversFile), number)
+}
+
+// Reference matches ${VAR}, ${env:VAR} and ${VAR:-default}, with the name and the default as groups.
+var Reference = regexp.MustCompile(`\$\{(?:env:)?([^{}]*?)(:-[^{}]*)?\}`)
+
+// expand also returns the names that have no value.
+func (v Vars) expand(text string) (expanded string, unset []string) {
+	return Reference.ReplaceAllStringFunc(text, func(reference string) string {
+		parts := Reference.FindStringSubmatch(reference)
+		value, ok := v.lookup(parts[1])
+		if parts[2] != "" {
+			return cmp.Or(value, strings.TrimPrefix(parts[2], ":-"))
+		}
+		if !ok {
+			unset = append(unset, parts[1])
+		}
+		return value
+	}), unset
+}
+
+func (v Vars) lookup(name string) (string, bool) {
+	if value, ok := os.LookupEnv(name); ok {
+		return value, true
+	}
+	value, ok := v.DotEnv[name]
+	return value, ok
+}
+
+// Expand returns the entry with its variables filled in and Cwd absolute.
+// With an error it still fills in those that are set.
+func (s Server) Expand(vars Vars) (Server, error) {
+	var unset []string
+	expanded := s.Map(func(text string) string {
+		text, missing := vars.expand(text)
+		unset = append(unset, missing...)
+		return text
+	})
+	expanded.Cwd = Resolve(vars.Dir, expanded.Cwd)
+	if len(unset) > 0 {
+		slices.Sort(unset)
+		return expanded, fmt.Errorf("${%s} is not set: export it, or add it to %s",
+			strings.Join(slices.Compact(unset), "}, ${"), filepath.Join(vars.Dir, ".env"))
+	}
+	return expanded, nil
+}
+
+// Map returns a copy of the entry with change applied to each value.
+func (s Server) Map(change func(string) string) Server {
+	each := func(values map[string]Scalar) map[string]Scalar {
+		changed := make(map[string]Scalar, len(values))
+		for name, value := range values {
+			changed[name] = Scalar(change(string(value)))
+		}
+		return changed
+	}
+	s.Command, s.Cwd, s.URL = change(s.Command), change(s.Cwd), change(s.URL)
+	s.Env, s.Headers, s.Args = each(s.Env), each(s.Headers), slices.Clone(s.Args)
+	for i, arg := range s.Args {
+		s.Args[i] = Scalar(change(string(arg)))
+	}
+	return s
+}

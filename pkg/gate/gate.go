@@ -1,0 +1,148 @@
+// Package gate is the one path between clients and servers.
+//
+// [Gate.List] builds what a model may see, and [Gate.Do] takes a request through
+// the pipeline: resolve, decide, validate, audit, forward, clean, audit. Both ask
+// the policy; the gate's own checks can only refuse further. It knows nothing of
+// transports, so stdio, HTTP and the command line all get the same treatment.
+package gate
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/mcpgate/mcpgate/pkg/audit"
+	"github.com/mcpgate/mcpgate/pkg/config"
+	"github.com/mcpgate/mcpgate/pkg/policy"
+	"github.com/mcpgate/mcpgate/pkg/untrusted"
+	"github.com/mcpgate/mcpgate/pkg/upstream"
+)
+
+// Options are what a gate is made of.
+type Options struct {
+	Settings *config.Settings
+	Servers  *config.ServerList
+	Audit    *audit.Log
+	Log      zerolog.Logger
+	Version  string // of the host
+}
+
+// A Gate enforces a policy. It is safe for concurrent use.
+type Gate struct {
+	opts    Options
+	masker  untrusted.Masker
+	account *upstream.Account
+	servers map[string]*server // those in the server list that are not disabled
+	active  atomic.Pointer[revision]
+	fleet   fleet
+
+	running  context.Context // ends at Close
+	stop     context.CancelFunc
+	tasks    sync.WaitGroup
+	watchers sync.Map // of chan struct{}
+}
+
+// A server is an entry of the server list, with what policy is told about it.
+type server struct {
+	entry config.Server
+	facts policy.Server
+}
+
+// New returns a gate that refuses everything until [Gate.Activate] gives it a policy.
+// A server starts when a user first needs it. The caller must call Close.
+func New(opts Options) (*Gate, error) {
+	account, err := upstream.LookupAccount(opts.Settings.RunAs)
+	if err != nil {
+		return nil, err
+	}
+	g := &Gate{opts: opts, account: account, masker: untrusted.NewMasker(opts.Servers.Secrets()), servers: map[string]*server{}}
+	for _, entry := range opts.Servers.Servers {
+		if !entry.Disabled {
+			g.servers[entry.Name] = &server{entry, Facts(entry, opts.Settings, opts.Servers.Vars, account)}
+		}
+	}
+	g.fleet.instances, g.fleet.verdicts = map[slot]*instance{}, map[slot]string{}
+	g.active.Store(&revision{})
+	g.running, g.stop = context.WithCancel(context.Background())
+	g.tasks.Go(g.patrol)
+	return g, nil
+}
+
+// Facts is what policy is told about a server before it is started.
+func Facts(entry config.Server, settings *config.Settings, vars config.Vars, account *upstream.Account) policy.Server {
+	expanded, _ := entry.Expand(vars) // an unset variable stops the start later
+	return policy.Server{
+		Name: entry.Name, Launch: entry.Launch(), URL: entry.URL, Env: entry.EnvNames(),
+		Root:      entry.Command != "" && account.IsRoot(),
+		HostFiles: expanded.Reaches(settings.HostFiles()),
+	}
+}
+
+// Activate puts a policy in force. Requests in flight keep the one they began with.
+func (g *Gate) Activate(p *policy.Policy) {
+	rev := newRevision(p, g.opts.Settings.Names)
+	g.active.Store(rev)
+	_ = g.event(rev, audit.Record{Event: "policy_activated"})
+	g.reconcile()
+	g.notify()
+}
+
+// Warm starts the servers that policy admits for a user, without waiting for them.
+func (g *Gate) Warm(user policy.User) {
+	rev := g.active.Load()
+	for _, server := range g.servers {
+		g.instance(rev, user, server)
+	}
+}
+
+// Watch calls changed, until ctx ends, whenever the lists may have changed.
+// Changes that come while it runs are reported as one.
+func (g *Gate) Watch(ctx context.Context, changed func()) {
+	wake := make(chan struct{}, 1)
+	g.watchers.Store(wake, nil)
+	go func() {
+		defer g.watchers.Delete(wake)
+		for {
+			select {
+			case <-wake:
+				changed()
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+}
+
+func (g *Gate) notify() {
+	for wake := range g.watchers.Range {
+		select {
+		case wake.(chan struct{}) <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// patrol asks about running servers again, since a rule may depend on the time.
+func (g *Gate) patrol() {
+	ticker := time.NewTicker(g.opts.Settings.CatalogRefresh)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			g.reconcile()
+		case <-g.running.Done():
+			return
+		}
+	}
+}
+
+// Close stops every server, and returns when they are gone.
+func (g *Gate) Close() {
+	g.fleet.mu.Lock()
+	g.stop()
+	g.fleet.mu.Unlock()
+	g.tasks.Wait()
+}

@@ -1,0 +1,88 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/mcpgate/mcpgate/pkg/audit"
+	"github.com/mcpgate/mcpgate/pkg/policy"
+	"github.com/mcpgate/mcpgate/pkg/untrusted"
+	"github.com/mcpgate/mcpgate/pkg/wire"
+)
+
+// Reasons that the host gives, beside the library's.
+const (
+	ServerUnavailable policy.Reason = "server_unavailable"
+	AmbiguousName     policy.Reason = "ambiguous_name"
+	InvalidRequest    policy.Reason = "invalid_request"
+	InvalidArgs       policy.Reason = "invalid_args"
+	TooLarge          policy.Reason = "too_large"
+	NotGranted        policy.Reason = "not_granted"
+	NoPolicy          policy.Reason = "no_policy"
+	AuditUnavailable  policy.Reason = "audit_unavailable"
+
+	// NotAvailable is all that a client hears about a hidden or unknown name.
+	NotAvailable policy.Reason = "not_available"
+)
+
+// Faults for requests past a limit.
+var (
+	RequestTooLarge = Fault{TooLarge, fmt.Sprintf("the request is larger than the limit of %d MiB", MaxRequestBytes>>20)}
+	RequestTooDeep  = Fault{TooLarge, "the request is " + policy.ErrTooDeep.Error()}
+)
+
+var (
+	auditUnavailable = deny(AuditUnavailable, "the host can't write its audit log")
+	ambiguous        = deny(AmbiguousName, "two servers expose this name: allow it on one only")
+)
+
+func deny(reason policy.Reason, message string) policy.Decision {
+	return policy.Decision{Reason: reason, Messages: []string{message}}
+}
+
+// refuse tells a caller why only if the name is one that they may see.
+func (c *call) refuse(ctx context.Context) Reply {
+	if c.decision.Reason == policy.PolicyError {
+		c.gate.opts.Log.Error().Msgf("call %s: %s", c.id, explain(c.decision))
+	}
+	if c.decision.Reason != AuditUnavailable && c.decision.Reason != NoPolicy && !c.visible(ctx) {
+		return c.notFound()
+	}
+	return c.notice(audit.Denied, "host_denied", c.decision)
+}
+
+func (c *call) visible(ctx context.Context) bool {
+	listed := c.input
+	listed.Phase, listed.Args = policy.List, nil
+	return c.row != nil && c.unrouted == "" && c.rev.decide(ctx, &listed).Allow
+}
+
+func (c *call) notFound() Reply {
+	revision, _ := c.rev.stamp()
+	return Reply{Outcome: audit.Denied, Err: &wire.Error{
+		Code:    wire.CodeInvalidParams,
+		Message: c.signed("host_denied: " + string(NotAvailable)),
+		Data:    wire.JSON(map[string]string{"reason": string(NotAvailable), "id": c.id, "revision": revision}),
+	}}
+}
+
+// fail is for a request that the server got, where the host gives up on the answer.
+func (c *call) fail(outcome audit.Outcome, message string) Reply {
+	return c.notice(outcome, "host_failed", deny(policy.Reason(outcome), message))
+}
+
+// notice is a result in the host's own words, which a model can act on.
+func (c *call) notice(outcome audit.Outcome, word string, why policy.Decision) Reply {
+	revision, _ := c.rev.stamp()
+	text := c.signed(word + ": " + untrusted.Shorten(untrusted.Reveal(c.gate.masker.Text(explain(why))), 4000))
+	return Reply{
+		Outcome: outcome,
+		Result:  wire.JSON(untrusted.ToolResult{Content: []untrusted.Block{untrusted.TextBlock(text)}, IsError: new(true)}),
+		Meta:    wire.Object{"mcpgate/reason": wire.JSON(why.Reason), "mcpgate/id": wire.JSON(c.id), "mcpgate/revision": wire.JSON(revision)},
+	}
+}
+
+func (c *call) signed(text string) string {
+	revision, _ := c.rev.stamp()
+	return fmt.Sprintf("%s (id %s, revision %s)", text, c.id, revision)
+}

@@ -1,0 +1,114 @@
+package policy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+	"github.com/open-policy-agent/opa/v1/metrics"
+	"github.com/open-policy-agent/opa/v1/rego"
+	"github.com/open-policy-agent/opa/v1/topdown"
+)
+
+const (
+	decisionPath    = "data.mcpgate.decision"
+	decisionTimeout = time.Second
+	loadTimeout     = 30 * time.Second
+)
+
+// A Reason is a stable code for why something was allowed or refused.
+type Reason string
+
+// Reasons that the library gives.
+const (
+	Allowed           Reason = "allowed"
+	ServerNotAllowed  Reason = "server_not_allowed"
+	ServerPin         Reason = "server_pin"
+	ServerAsRoot      Reason = "server_as_root"
+	ServerHostFiles   Reason = "server_host_files"
+	NotInTable        Reason = "not_in_table"
+	DefinitionChanged Reason = "definition_changed"
+	Group             Reason = "group"
+	Rule              Reason = "rule"
+	ApprovalRequired  Reason = "approval_required"
+	PolicyError       Reason = "policy_error"
+)
+
+// A Decision is the policy's answer.
+type Decision struct {
+	Allow      bool     `json:"allow"`
+	Reason     Reason   `json:"reason"`
+	Messages   []string `json:"messages"`
+	Risk       Risk     `json:"risk,omitzero"`
+	ApprovedBy string   `json:"approved_by,omitzero"`
+}
+
+// Decide asks the policy. An evaluation that fails, takes over a second or gives
+// no proper answer is a refusal with [PolicyError]. Its message says where it
+// failed but not on which value, so it may be logged.
+func (p *Policy) Decide(ctx context.Context, in *Input) Decision {
+	value, err := evaluate(ctx, p.decision, in.value(), decisionTimeout)
+	if failure, ok := errors.AsType[*topdown.Error](err); ok {
+		if failure.Code == topdown.CancelErr {
+			return failed("the policy took longer than the limit of %v", decisionTimeout)
+		}
+		return failed("the policy failed at %s with %s", p.source.placeOf(failure.Location), failure.Code)
+	} else if err != nil {
+		return failed("the policy could not be evaluated")
+	}
+	decision, ok := decisionFrom(value)
+	if !ok {
+		return failed("%s is undefined, or lacks allow or reason", decisionPath)
+	}
+	return decision
+}
+
+func failed(format string, args ...any) Decision {
+	return Decision{Reason: PolicyError, Messages: []string{fmt.Sprintf(format, args...)}}
+}
+
+func evaluate(ctx context.Context, query rego.PreparedEvalQuery, input ast.Value, limit time.Duration, options ...rego.EvalOption) (value ast.Value, err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("OPA panicked: %v", fault)
+		}
+	}()
+	cancel := topdown.NewCancel()
+	defer time.AfterFunc(limit, cancel.Cancel).Stop()
+	options = append(options, rego.EvalParsedInput(input), rego.EvalMetrics(metrics.NoOp()), rego.EvalExternalCancel(cancel))
+	results, err := query.Eval(ctx, options...)
+	if err != nil || len(results) != 1 {
+		return nil, err
+	}
+	value, _ = results[0].Expressions[0].Value.(ast.Value)
+	return value, nil
+}
+
+func decisionFrom(value ast.Value) (Decision, bool) {
+	object, ok := value.(ast.Object)
+	if !ok {
+		return Decision{}, false
+	}
+	allow, hasAllow := field[ast.Boolean](object, "allow")
+	reason, hasReason := field[ast.String](object, "reason")
+	risk, _ := field[ast.String](object, "risk")
+	approver, _ := field[ast.String](object, "approved_by")
+	decision := Decision{Allow: bool(allow), Reason: Reason(reason), Risk: Risk(risk), ApprovedBy: string(approver)}
+	if messages, ok := field[*ast.Array](object, "messages"); ok {
+		messages.Foreach(func(term *ast.Term) {
+			if message, ok := term.Value.(ast.String); ok {
+				decision.Messages = append(decision.Messages, string(message))
+			}
+		})
+	}
+	return decision, hasAllow && hasReason
+}
+
+func field[T ast.Value](object ast.Object, name string) (value T, ok bool) {
+	if term := object.Get(text(name)); term != nil {
+		value, ok = term.Value.(T)
+	}
+	return value, ok
+}

@@ -1,0 +1,143 @@
+package policy
+
+import (
+	"archive/tar"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+)
+
+// Limits of a bundle, unpacked.
+const (
+	MaxBundleBytes = 64 << 20
+	MaxBundleFiles = 10_000
+)
+
+// Files is a bundle's content, by slash-separated path from its root.
+type Files map[string][]byte
+
+// ReadFiles reads a bundle from a directory or a .tar.gz.
+func ReadFiles(source string) (Files, error) {
+	file, err := os.Open(source)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	var files Files
+	if info.IsDir() {
+		files, err = readDir(os.DirFS(source))
+	} else {
+		files, err = ReadArchive(file)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", source, err)
+	}
+	return files, nil
+}
+
+func readDir(dir fs.FS) (Files, error) {
+	bundle := collector{files: Files{}}
+	return bundle.files, fs.WalkDir(dir, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if entry.IsDir() {
+			if entry.Name() == ".git" {
+				return fs.SkipDir
+			}
+			return nil
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		if err := bundle.admit(name, info.Mode().IsRegular(), info.Size()); err != nil {
+			return err
+		}
+		bundle.files[name], err = fs.ReadFile(dir, name)
+		return err
+	})
+}
+
+// ReadArchive unpacks a .tar.gz in memory. It judges each entry by its header,
+// so an archive past the limits is refused before it is unpacked.
+func ReadArchive(r io.Reader) (Files, error) {
+	unzipped, err := gzip.NewReader(r)
+	if err != nil {
+		return nil, fmt.Errorf("not a .tar.gz: %w", err)
+	}
+	const headersAndPadding = MaxBundleFiles * (2 << 10)
+	bounded := &io.LimitedReader{R: unzipped, N: MaxBundleBytes + headersAndPadding}
+	bundle := collector{files: Files{}}
+	archive := tar.NewReader(bounded)
+	for err == nil {
+		err = bundle.unpackNext(archive)
+	}
+	if errors.Is(err, io.EOF) {
+		_, err = io.Copy(io.Discard, bounded) // gzip checks its sum at the very end
+	}
+	switch {
+	case bounded.N == 0:
+		return nil, errTooLarge
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return nil, errors.New("the archive is truncated")
+	case err != nil:
+		return nil, err
+	}
+	return bundle.files, nil
+}
+
+var errTooLarge = fmt.Errorf("the bundle is larger than the limit of %d MiB unpacked", MaxBundleBytes>>20)
+
+type collector struct {
+	files Files
+	bytes int64
+}
+
+func (c *collector) unpackNext(archive *tar.Reader) error {
+	header, err := archive.Next()
+	if err != nil || header.Typeflag == tar.TypeDir || header.Typeflag == tar.TypeXGlobalHeader {
+		return err
+	}
+	name := path.Clean(strings.TrimPrefix(header.Name, "/"))
+	if !filepath.IsLocal(name) || strings.Contains("/"+header.Name, "/../") || strings.Contains(name, `\`) {
+		return fmt.Errorf("%q leads out of the bundle", header.Name)
+	}
+	if err := c.admit(name, header.Typeflag == tar.TypeReg, header.Size); err != nil {
+		return err
+	}
+	c.files[name] = make([]byte, header.Size)
+	if _, err := io.ReadFull(archive, c.files[name]); errors.Is(err, io.EOF) {
+		return io.ErrUnexpectedEOF
+	} else if err != nil {
+		return err
+	}
+	return nil
+}
+
+func (c *collector) admit(name string, regular bool, size int64) error {
+	_, repeated := c.files[name]
+	switch {
+	case !regular:
+		// OPA passes over links in silence, and a deny rule would go with one.
+		return fmt.Errorf("%q is a link or a special file: put the file itself there", name)
+	case repeated:
+		return fmt.Errorf("%q is in the archive twice", name)
+	case size > MaxBundleBytes-c.bytes:
+		return errTooLarge
+	case len(c.files) == MaxBundleFiles:
+		return fmt.Errorf("the bundle has more than the limit of %d files", MaxBundleFiles)
+	}
+	c.bytes += size
+	return nil
+}

@@ -1,0 +1,112 @@
+package policy
+
+import (
+	"time"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+)
+
+// Phases at which the host asks.
+const (
+	Connect = "connect"
+	List    = "list"
+	Call    = "call"
+)
+
+// Kinds of thing that the host asks about.
+const (
+	KindServer = "server"
+	KindTool   = "tool"
+)
+
+// An Input is one question to the policy. Its JSON form is Rego's input.
+type Input struct {
+	Phase    string    `json:"phase"`
+	Kind     string    `json:"kind"`
+	User     User      `json:"user"`
+	Server   Server    `json:"server"`
+	Name     string    `json:"name"`
+	Pin      string    `json:"pin"`
+	URI      string    `json:"uri"`
+	Args     Object    `json:"args,omitzero"`
+	Approved bool      `json:"approved"`
+	Time     time.Time `json:"time"` // in UTC
+	History  History   `json:"history"`
+}
+
+// A User is who asks.
+type User struct {
+	ID     string   `json:"id"`
+	Groups []string `json:"groups"`
+	Claims Object   `json:"claims"`
+}
+
+// Server is what the host knows about a server.
+type Server struct {
+	Name      string   `json:"name"`
+	Launch    []string `json:"launch"`
+	URL       string   `json:"url"`
+	Env       []string `json:"env"`
+	Version   string   `json:"version"`
+	Root      bool     `json:"root"`
+	HostFiles bool     `json:"host_files"`
+}
+
+// History is what the user's earlier calls have touched.
+type History struct {
+	Labels []string `json:"labels"`
+}
+
+// Now is the time for an input.
+func Now() time.Time { return time.Now().UTC().Truncate(time.Second) }
+
+// value builds what parsing the JSON form would, without the detour.
+func (in *Input) value() ast.Value {
+	return ast.NewObject(
+		member("phase", text(in.Phase)),
+		member("kind", text(in.Kind)),
+		member("user", ast.ObjectTerm(
+			member("id", text(in.User.ID)),
+			member("groups", texts(in.User.Groups)),
+			member("claims", in.User.Claims.term()),
+		)),
+		member("server", ast.ObjectTerm(
+			member("name", text(in.Server.Name)),
+			member("launch", texts(in.Server.Launch)),
+			member("url", text(in.Server.URL)),
+			member("env", texts(in.Server.Env)),
+			member("version", text(in.Server.Version)),
+			member("root", ast.InternedTerm(in.Server.Root)),
+			member("host_files", ast.InternedTerm(in.Server.HostFiles)),
+		)),
+		member("name", text(in.Name)),
+		member("pin", text(in.Pin)),
+		member("uri", text(in.URI)),
+		member("args", in.Args.term()),
+		member("approved", ast.InternedTerm(in.Approved)),
+		member("time", text(in.Time.Format(time.RFC3339Nano))),
+		member("history", ast.ObjectTerm(member("labels", texts(in.History.Labels)))),
+	)
+}
+
+func member(name string, value *ast.Term) [2]*ast.Term { return ast.Item(text(name), value) }
+
+func text(value string) *ast.Term { return ast.InternedTerm(value) }
+
+func texts(values []string) *ast.Term {
+	if len(values) == 0 {
+		return ast.InternedEmptyArray
+	}
+	terms := make([]*ast.Term, len(values))
+	for i, value := range values {
+		terms[i] = text(value)
+	}
+	return ast.ArrayTerm(terms...)
+}
+
+func (o Object) term() *ast.Term {
+	if len(o) == 0 {
+		return ast.InternedEmptyObject
+	}
+	return ast.NewTerm(ast.MustInterfaceToValue(map[string]any(o)))
+}

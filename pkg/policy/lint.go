@@ -1,0 +1,102 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+
+	"github.com/mcpgate/mcpgate/pkg/config"
+)
+
+// The rules of package rules that the library reads.
+var teamRules = []string{"deny", "hide", "ask"}
+
+// lint finds Rego that compiles, but would fail open.
+func (p *Policy) lint() Problems {
+	var problems Problems
+	report := func(at *ast.Location, format string, args ...any) {
+		problems = append(problems, Problem{p.source.placeOf(at), fmt.Sprintf(format, args...)})
+	}
+	var tests []*ast.Rule
+	for _, module := range p.compiler.Modules {
+		tests = append(tests, slices.DeleteFunc(slices.Clone(module.Rules), func(r *ast.Rule) bool { return !isTest(r) })...)
+	}
+	decides := p.reachable(p.compiler.GetRulesExact(ast.MustParseRef(decisionPath)))
+	tested := p.reachable(tests)
+
+	for file, module := range p.compiler.Modules {
+		if isLibrary(module) {
+			continue
+		}
+		inRules := packageName(module) == "rules"
+		for i, rule := range module.Rules {
+			name := ruleName(rule)
+			isTeamRule, isSet := slices.Contains(teamRules, name), rule.Head.RuleKind() == ast.MultiValue
+			servesTests := isTest(rule) || !isSet && (tested[rule] || strings.HasSuffix(file, "_test.rego"))
+			switch {
+			case isTeamRule && inRules && (!isSet || len(rule.Head.Ref()) > 1):
+				report(rule.Location, "%s must be a set of messages: write %s contains \"why\" if { ... }", name, name)
+			case isTeamRule && !inRules && !decides[rule]:
+				report(rule.Location, "nothing reads %s in package %s: it belongs in package rules", name, packageName(module))
+			case inRules && !decides[rule] && !servesTests:
+				report(rule.Location, "nothing reads %s: only hide, deny and ask count%s", name, config.Suggest(name, teamRules))
+			case decides[rule]:
+				// The compiled form no longer tells the two kinds of not apart.
+				for _, at := range plainNegations(p.source.modules[file].Rules[i]) {
+					report(at, "this not is skipped when a value in it is missing: add import future.keywords.not")
+				}
+			}
+			if module.Package.Path[1].Equal(ast.InternedTerm("servers")) && p.readsInput(rule) {
+				report(rule.Location, "a table can't depend on input: put the condition in a hide or deny rule")
+			}
+		}
+	}
+	return problems.sorted()
+}
+
+func ruleName(rule *ast.Rule) string { return rule.Head.Ref()[0].Value.String() }
+
+func isTest(rule *ast.Rule) bool {
+	return strings.HasPrefix(ruleName(rule), "test_") || strings.HasPrefix(ruleName(rule), "todo_test_")
+}
+
+func (p *Policy) reachable(roots []*ast.Rule) map[*ast.Rule]bool {
+	seen := map[*ast.Rule]bool{}
+	var visit func(rule *ast.Rule)
+	visit = func(rule *ast.Rule) {
+		if rule == nil || seen[rule] {
+			return
+		}
+		seen[rule] = true
+		visit(rule.Else)
+		for dependency := range p.compiler.Graph.Dependencies(rule) {
+			visit(dependency.(*ast.Rule))
+		}
+	}
+	for _, root := range roots {
+		visit(root)
+	}
+	return seen
+}
+
+func plainNegations(rule *ast.Rule) (found []*ast.Location) {
+	ast.WalkExprs(rule, func(expr *ast.Expr) bool {
+		if expr.Negated {
+			found = append(found, expr.Location)
+		}
+		return false
+	})
+	return found
+}
+
+func (p *Policy) readsInput(root *ast.Rule) (found bool) {
+	for rule := range p.reachable([]*ast.Rule{root}) {
+		ast.WalkRefs(rule, func(ref ast.Ref) bool {
+			found = found || ref.HasPrefix(ast.InputRootRef)
+			return found
+		})
+	}
+	return found && !isTest(root)
+}

@@ -1,0 +1,92 @@
+package untrusted
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcpgate/mcpgate/pkg/wire"
+)
+
+// Masked stands where a credential was.
+const Masked = "[masked]"
+
+// Shorter values, such as "true" or "4096", occur in ordinary text all the time.
+const shortestCredential = 6
+
+// A Masker hides credentials. The zero value knows none. It is safe for concurrent use.
+type Masker struct {
+	forms    []string
+	replacer *strings.Replacer
+}
+
+// NewMasker hides each credential as it is, and as JSON, URLs and base64 spell it.
+func NewMasker(credentials []string) Masker {
+	var forms []string
+	for _, credential := range credentials {
+		if len(credential) >= shortestCredential {
+			quoted := wire.JSON(credential)
+			forms = append(forms, credential, string(quoted[1:len(quoted)-1]),
+				url.QueryEscape(credential), url.PathEscape(credential),
+				base64.RawStdEncoding.EncodeToString([]byte(credential)))
+		}
+	}
+	// Longest first, so that a credential which contains another goes whole.
+	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	forms = slices.Compact(forms)
+	var pairs []string
+	for _, form := range forms {
+		pairs = append(pairs, form, Masked)
+	}
+	return Masker{forms: forms, replacer: strings.NewReplacer(pairs...)}
+}
+
+// Text returns text without credentials.
+func (m Masker) Text(text string) string {
+	for _, form := range m.forms {
+		if strings.Contains(text, form) {
+			return m.replacer.Replace(text)
+		}
+	}
+	return text
+}
+
+// JSON masks the strings of a valid JSON text, and leaves all else as it is.
+func (m Masker) JSON(value jsontext.Value) jsontext.Value {
+	if len(m.forms) == 0 {
+		return value
+	}
+	return MapStrings(value, m.Text)
+}
+
+// MapStrings applies change to each name and string of a valid JSON text.
+// Whatever it doesn't change keeps its bytes.
+func MapStrings(value jsontext.Value, change func(string) string) jsontext.Value {
+	var out jsontext.Value
+	copied := 0
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(value), wire.Lenient)
+	for kind := decoder.PeekKind(); kind != 0; kind = decoder.PeekKind() {
+		if kind != '"' {
+			if _, err := decoder.ReadToken(); err != nil {
+				break
+			}
+			continue
+		}
+		quoted, _ := decoder.ReadValue()
+		text, _ := jsontext.AppendUnquote(nil, quoted) // invalid UTF-8 comes back as U+FFFD
+		if changed := change(string(text)); changed != string(text) {
+			end := int(decoder.InputOffset())
+			out = append(append(out, value[copied:end-len(quoted)]...), wire.JSON(changed)...)
+			copied = end
+		}
+	}
+	if copied == 0 {
+		return value
+	}
+	return append(out, value[copied:]...)
+}

@@ -1,0 +1,171 @@
+package upstream
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcpgate/mcpgate/pkg/wire"
+)
+
+// Limits of one server's catalog.
+const (
+	MaxCatalogEntries = 10_000
+	MaxCatalogBytes   = 32 << 20
+	catalogTimeout    = time.Minute
+)
+
+// A Catalog is what a server offers.
+type Catalog struct {
+	Tools   map[string]Definition
+	Skipped []string // one line for each entry that was malformed
+}
+
+// A Definition is one entry of a catalog, as the server sent it.
+type Definition struct {
+	Pin string
+	Raw jsontext.Value
+
+	mirrored []wire.Mirror
+}
+
+// Equal reports whether two catalogs offer the same.
+func (c Catalog) Equal(other Catalog) bool {
+	return maps.EqualFunc(c.Tools, other.Tools, func(a, b Definition) bool { return a.Pin == b.Pin })
+}
+
+// Pin is the digest of a definition's RFC 8785 form.
+func Pin(definition jsontext.Value) (string, error) {
+	canonical := definition.Clone()
+	if err := canonical.Canonicalize(); err != nil {
+		return "", err
+	}
+	sum := sha256.Sum256(canonical)
+	return "sha256:" + hex.EncodeToString(sum[:]), nil
+}
+
+// A catalogReader counts one catalog against the limits.
+type catalogReader struct {
+	link    *link
+	entries int
+	bytes   int
+	skipped []string
+}
+
+// readCatalog logs the malformed entries that the previous catalog didn't have.
+func (l *link) readCatalog(ctx context.Context, previous Catalog) (catalog Catalog, err error) {
+	ctx, cancel := context.WithTimeout(ctx, catalogTimeout)
+	defer cancel()
+	r := catalogReader{link: l}
+	if catalog.Tools, err = r.definitions(ctx, toolList); err != nil {
+		return Catalog{}, err
+	}
+	catalog.Skipped = r.skipped
+	if !slices.Equal(catalog.Skipped, previous.Skipped) {
+		for _, line := range catalog.Skipped {
+			l.opts.Log.Warn().Msg("skipped " + line)
+		}
+	}
+	return catalog, nil
+}
+
+// A listing is one of a server's lists.
+type listing struct {
+	noun       string
+	capability string
+	method     string
+	member     string // of the result
+	key        string // of an entry
+}
+
+var toolList = listing{"tool", "tools", "tools/list", "tools", "name"}
+
+func (r *catalogReader) definitions(ctx context.Context, list listing) (map[string]Definition, error) {
+	entries, err := r.pages(ctx, list)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", list.method, err)
+	}
+	definitions, spoiled := make(map[string]Definition, len(entries)), map[string]bool{}
+	for i, raw := range entries {
+		members := wire.AsObject(raw)
+		name := members.String(list.key)
+		definition, err := r.define(list, raw, members)
+		if other, repeated := definitions[name]; repeated && err == nil && other.Pin != definition.Pin {
+			err = errors.New("the server lists two different ones by this name")
+		}
+		if err != nil {
+			r.skipped = append(r.skipped, r.link.quote(fmt.Sprintf("%s %d, %q: %v", list.noun, i+1, name, err)))
+			spoiled[name] = true
+		}
+		definitions[name] = definition
+	}
+	maps.DeleteFunc(definitions, func(name string, _ Definition) bool { return spoiled[name] })
+	return definitions, nil
+}
+
+func (r *catalogReader) define(list listing, raw jsontext.Value, members wire.Object) (definition Definition, err error) {
+	if members.String(list.key) == "" {
+		return definition, fmt.Errorf("it has no %s", list.key)
+	}
+	for _, key := range []string{"description", "title"} {
+		if kind := members[key].Kind(); kind != 0 && kind != '"' && kind != 'n' {
+			return definition, fmt.Errorf("its %s is not text", key)
+		}
+	}
+	if definition.Pin, err = Pin(raw); err != nil {
+		return definition, err
+	}
+	definition.Raw = raw
+	if list != toolList {
+		return definition, nil
+	}
+	if members["inputSchema"].Kind() != '{' {
+		return definition, errors.New("its inputSchema is not an object")
+	}
+	if _, remote := r.link.carrier.(*httpCarrier); remote && r.link.peer.modern() {
+		definition.mirrored, err = wire.Mirrors(members["inputSchema"])
+	}
+	return definition, err
+}
+
+func (r *catalogReader) pages(ctx context.Context, list listing) (entries []jsontext.Value, err error) {
+	// Some servers declare nothing and offer tools all the same, so those are always asked for.
+	declared := r.link.peer.capabilities[list.capability] != nil
+	if !declared && list != toolList {
+		return nil, nil
+	}
+	for cursor, seen := "", map[string]bool{}; !seen[cursor]; {
+		seen[cursor] = true
+		call := &Call{Method: list.method, Params: Params{Cursor: cursor}, Limit: MaxCatalogBytes - r.bytes}
+		result, err := r.link.run(ctx, r.link.newExchange(call))
+		if refusal, ok := errors.AsType[*wire.Error](err); ok && cursor == "" && (!declared || refusal.Code == wire.CodeNoSuchMethod && list != toolList) {
+			return nil, nil
+		} else if errors.Is(err, ErrTooLarge) {
+			return nil, fmt.Errorf("the catalog is larger than the limit of %d MiB", MaxCatalogBytes>>20)
+		} else if err != nil {
+			return nil, err
+		}
+		page := wire.AsObject(result)
+		var found []jsontext.Value
+		if err := json.Unmarshal(page[list.member], &found, wire.Lenient); err != nil {
+			return nil, fmt.Errorf("%w: it has no list of %s", ErrMalformed, list.member)
+		}
+		entries = append(entries, found...)
+		r.bytes, r.entries = r.bytes+len(result), r.entries+len(found)
+		if r.entries > MaxCatalogEntries || len(seen) > MaxCatalogEntries {
+			return nil, fmt.Errorf("the catalog has more than the limit of %d entries", MaxCatalogEntries)
+		}
+		if cursor = page.String("nextCursor"); cursor == "" {
+			return entries, nil
+		}
+	}
+	return nil, errors.New("its pages go round in a circle")
+}

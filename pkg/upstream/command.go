@@ -1,0 +1,59 @@
+package upstream
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"github.com/mcpgate/mcpgate/pkg/config"
+)
+
+// command gives a server a minimal environment and its own entries: the host's may hold secrets.
+func command(server config.Server, account *Account) (*exec.Cmd, error) {
+	env := map[string]string{}
+	for _, name := range inheritedEnv {
+		if value, ok := os.LookupEnv(name); ok {
+			env[name] = value
+		}
+	}
+	maps.Copy(env, account.env())
+	for name, value := range server.Env {
+		env[name] = string(value)
+	}
+	path, err := lookPath(server.Command, server.Cwd, env["PATH"])
+	if err != nil {
+		return nil, err
+	}
+	cmd := &exec.Cmd{Path: path, Args: server.Launch(), Dir: server.Cwd, Env: []string{}}
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		cmd.Env = append(cmd.Env, name+"="+env[name])
+	}
+	return cmd, nil
+}
+
+// lookPath searches the PATH that the server will have, which need not be the host's.
+func lookPath(name, cwd, search string) (string, error) {
+	if filepath.Base(name) != name {
+		return exec.LookPath(config.Resolve(cwd, name))
+	}
+	for _, dir := range filepath.SplitList(search) {
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(dir) {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("its command %q is not on PATH: install it, or give its full path", name)
+}
+
+func startError(err error, server config.Server, account *Account) error {
+	if _, statErr := os.Stat(server.Cwd); statErr != nil {
+		return fmt.Errorf("its cwd: %w", statErr)
+	}
+	if account != nil && errors.Is(err, os.ErrPermission) {
+		return fmt.Errorf("%w: %s must be able to run it, and to enter its cwd, %s", err, account.Name, server.Cwd)
+	}
+	return err
+}

@@ -1,0 +1,56 @@
+//go:build unix
+
+package upstream
+
+import (
+	"fmt"
+	"io"
+	"os/exec"
+	"syscall"
+)
+
+var inheritedEnv = []string{
+	"PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR",
+	"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS",
+}
+
+// The warden leads a server's process group, and kills it when its own input
+// closes. The kernel closes that when the host ends, even by kill -9.
+const warden = `trap '' HUP INT TERM; read -r _; kill -s KILL 0`
+
+// A group holds a server and everything that it starts.
+type group struct {
+	warden   *exec.Cmd
+	lifeline io.Closer
+}
+
+func startInGroup(cmd *exec.Cmd, account *Account) (_ *group, err error) {
+	g := &group{warden: &exec.Cmd{
+		Path: "/bin/sh", Args: []string{"sh", "-c", warden}, Env: []string{},
+		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
+	}}
+	if g.lifeline, err = g.warden.StdinPipe(); err == nil {
+		err = g.warden.Start()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("starting the shell that cleans up after it: %w", err)
+	}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.warden.Process.Pid}
+	if account != nil {
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: account.uid, Gid: account.gid, Groups: account.groups}
+	}
+	if err := cmd.Start(); err != nil {
+		g.kill()
+		return nil, err
+	}
+	return g, nil
+}
+
+// The group's id can't go to another process before kill has waited for the warden.
+
+func (g *group) terminate() { _ = syscall.Kill(-g.warden.Process.Pid, syscall.SIGTERM) }
+
+func (g *group) kill() {
+	_ = syscall.Kill(-g.warden.Process.Pid, syscall.SIGKILL)
+	_, _ = g.lifeline.Close(), g.warden.Wait()
+}

@@ -1,0 +1,48 @@
+package upstream
+
+import (
+	"errors"
+	"os/exec"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+)
+
+var inheritedEnv = []string{
+	"PATH", "PATHEXT", "COMSPEC", "SYSTEMROOT", "SYSTEMDRIVE", "PROGRAMFILES", "PROCESSOR_ARCHITECTURE",
+	"APPDATA", "LOCALAPPDATA", "USERPROFILE", "HOMEDRIVE", "HOMEPATH", "USERNAME", "TEMP", "TMP",
+	"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS",
+}
+
+// A group is a job object: Windows ends its processes when the host's handle closes.
+type group struct{ job windows.Handle }
+
+func startInGroup(cmd *exec.Cmd, _ *Account) (*group, error) {
+	job, err := windows.CreateJobObject(nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation,
+		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return nil, errors.Join(err, windows.CloseHandle(job))
+	}
+	var assigned error
+	err = cmd.Process.WithHandle(func(process uintptr) {
+		assigned = windows.AssignProcessToJobObject(job, windows.Handle(process))
+	})
+	if err := errors.Join(err, assigned); err != nil {
+		return nil, errors.Join(err, cmd.Process.Kill(), windows.CloseHandle(job))
+	}
+	return &group{job}, nil
+}
+
+// Windows has no signal that asks.
+func (g *group) terminate() {}
+
+func (g *group) kill() { _ = windows.CloseHandle(g.job) }

@@ -1,0 +1,201 @@
+package upstream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcpgate/mcpgate/pkg/config"
+	"github.com/mcpgate/mcpgate/pkg/wire"
+)
+
+const (
+	sessionHeader  = "Mcp-Session-Id"
+	protocolHeader = "Mcp-Protocol-Version"
+	resumeDelay    = 500 * time.Millisecond
+	goodbyeTimeout = time.Second
+)
+
+// An httpCarrier speaks Streamable HTTP: each request has a response of its own.
+type httpCarrier struct {
+	link *link
+	*endpoint
+	session atomic.Pointer[session] // nil without a handshake
+}
+
+type session struct{ id, protocol string }
+
+func dialHTTP(_ context.Context, l *link, server config.Server) error {
+	endpoint, err := newEndpoint(server, l.opts.Version)
+	l.carrier = &httpCarrier{link: l, endpoint: endpoint}
+	return err
+}
+
+func (c *httpCarrier) request(ctx context.Context, method string, header http.Header, body []byte) (*http.Response, error) {
+	header.Set("Accept", "application/json, text/event-stream")
+	if session := c.session.Load(); session != nil {
+		header.Set(protocolHeader, session.protocol)
+		if session.id != "" {
+			header.Set(sessionHeader, session.id)
+		}
+	}
+	return c.do(ctx, method, c.url, header, body)
+}
+
+func (c *httpCarrier) send(ctx context.Context, message wire.Message) error {
+	response, err := c.request(ctx, http.MethodPost, http.Header{}, message.Encode())
+	if err != nil {
+		return err
+	}
+	defer discard(response)
+	return statusError(response)
+}
+
+func (c *httpCarrier) roundTrip(ctx context.Context, e *exchange) (reply *wire.Message, err error) {
+	// The request outlives ctx's normal end, so that its stream can be read to the
+	// end in the background and its connection kept.
+	posting, abort := context.WithCancel(context.WithoutCancel(ctx))
+	detach := context.AfterFunc(ctx, abort)
+	response, err := c.request(posting, http.MethodPost, modernHeader(e), e.request.Encode())
+	if err == nil {
+		reply, err = c.readReply(posting, response, e)
+	}
+	detach()
+	if err == nil && isEventStream(response) {
+		go func() {
+			defer time.AfterFunc(goodbyeTimeout, abort).Stop()
+			discard(response)
+			abort()
+		}()
+	} else if abort(); response != nil {
+		_ = response.Body.Close()
+	}
+
+	switch {
+	case err == nil && e.request.Method == "initialize":
+		c.session.Store(&session{response.Header.Get(sessionHeader), wire.AsObject(reply.Result).String("protocolVersion")})
+	case err != nil && ctx.Err() != nil && e.protocol != modernProtocol:
+		c.link.cancel(e) // for a modern server, closing the response says it
+	case errors.Is(err, ErrSessionLost):
+		c.link.doubt()
+		c.link.fail(err)
+	case err != nil && ctx.Err() == nil && e.caused && !errors.Is(err, ErrTooLarge):
+		c.link.doubt() // is it still there?
+	}
+	return reply, err
+}
+
+func (c *httpCarrier) readReply(ctx context.Context, response *http.Response, e *exchange) (*wire.Message, error) {
+	if response.StatusCode == http.StatusNotFound && response.Request.Header.Get(sessionHeader) != "" {
+		return nil, ErrSessionLost
+	}
+	if response.StatusCode < 300 && isEventStream(response) {
+		return c.readEvents(ctx, response, e)
+	}
+	frame, err := wire.ReadFrame(response.Body, e.Limit+envelopeBytes)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := decode(frame)
+	if err == nil && reply.Method == "" && string(reply.ID) == string(e.request.ID) {
+		return reply, nil
+	}
+	return nil, cmp.Or(statusError(response), err, fmt.Errorf("%w: it answers another request", ErrMalformed))
+}
+
+// readEvents follows a response stream to its reply. Before 2026-07-28 a server
+// may close the stream early, and expect the client to come back for the rest.
+func (c *httpCarrier) readEvents(ctx context.Context, response *http.Response, e *exchange) (*wire.Message, error) {
+	limit := func() int { return max(e.Limit, smallReply) + envelopeBytes }
+	events := wire.NewEvents(response.Body, limit)
+	for {
+		reply, err := c.nextReply(events, e)
+		if !errors.Is(err, errStreamEnded) || events.LastID == "" || e.protocol == modernProtocol {
+			return reply, err
+		}
+		_ = response.Body.Close()
+		if !sleep(ctx, cmp.Or(events.Retry, resumeDelay)) {
+			return nil, ctx.Err()
+		}
+		resumed, err := c.request(ctx, http.MethodGet, http.Header{"Last-Event-Id": {events.LastID}}, nil)
+		if err != nil {
+			return nil, errStreamEnded // whatever became of this request, the call itself was sent
+		}
+		if response.Body = resumed.Body; statusError(resumed) != nil || !isEventStream(resumed) {
+			return nil, errStreamEnded
+		}
+		lastID, retry := events.LastID, events.Retry
+		events = wire.NewEvents(response.Body, limit)
+		events.LastID, events.Retry = lastID, retry
+	}
+}
+
+var errStreamEnded = errors.New("the connection ended before the reply")
+
+// nextReply passes on all that comes before the reply to e, which may be nil.
+func (c *httpCarrier) nextReply(events *wire.Events, e *exchange) (*wire.Message, error) {
+	for {
+		frame, err := events.Next()
+		if err != nil {
+			return nil, errStreamEnded
+		}
+		switch message, err := decode(frame); {
+		case message == nil || events.Name != "" && events.Name != "message":
+		case message.Method == "" && e != nil && string(message.ID) == string(e.request.ID):
+			return message, err
+		case message.Method != "" && err == nil:
+			c.link.receive(message, e)
+		}
+	}
+}
+
+// watch reads the stream on which a server with a session says things unasked.
+func (c *httpCarrier) watch(ctx context.Context, accepted func()) error {
+	response, err := c.request(ctx, http.MethodGet, http.Header{}, nil)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode >= 300 || !isEventStream(response) {
+		return cmp.Or(statusError(response), ErrRejected)
+	}
+	accepted()
+	_, err = c.nextReply(wire.NewEvents(response.Body, func() int { return smallReply }), nil)
+	return err
+}
+
+func (c *httpCarrier) close() {
+	defer c.client.CloseIdleConnections()
+	if session := c.session.Load(); session == nil || session.id == "" {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), goodbyeTimeout)
+	defer cancel()
+	if response, err := c.request(ctx, http.MethodDelete, http.Header{}, nil); err == nil {
+		discard(response)
+	}
+}
+
+// modernHeader repeats parts of a request as headers, as 2026-07-28 requires.
+// They come from what is really sent, never from a client's own headers.
+func modernHeader(e *exchange) http.Header {
+	header := http.Header{}
+	if e.protocol != modernProtocol {
+		return header
+	}
+	header.Set(protocolHeader, modernProtocol)
+	header.Set("Mcp-Method", e.request.Method)
+	if e.Params.Name != "" {
+		header.Set("Mcp-Name", wire.EncodeHeader(e.Params.Name))
+	}
+	for _, mirror := range e.mirrored {
+		if value, ok := mirror.Value(e.Params.Arguments); ok {
+			header.Set(mirror.Header, wire.EncodeHeader(value))
+		}
+	}
+	return header
+}

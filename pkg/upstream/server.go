@@ -1,0 +1,270 @@
+// Package upstream is the host's client side: it keeps servers running, reads
+// their catalogs and carries calls to them, over stdio, Streamable HTTP and SSE.
+//
+// [Start] supervises a server. Its current [Offer] is a catalog together with the
+// connection it was read from, and calls go through that, so a call never reaches
+// a process whose catalog the caller has not seen.
+//
+// Messages are handled as raw JSON rather than through the SDK's client, which
+// retypes definitions, buffers replies without bound and ends a connection at the
+// first line that is not a message.
+package upstream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/mcpgate/mcpgate/pkg/config"
+	"github.com/mcpgate/mcpgate/pkg/untrusted"
+)
+
+const (
+	patience     = 15 * time.Second // how long callers wait for a catalog
+	firstBackoff = 250 * time.Millisecond
+	lastBackoff  = 30 * time.Second
+	rereadGap    = 50 * time.Millisecond // so that a flood of list_changed can't spin the host
+)
+
+// Options say how to reach one server, and whom to tell about it.
+type Options struct {
+	Server  config.Server // as spelled
+	Vars    config.Vars
+	Account *Account // nil for the host's own
+	Version string   // of the host
+	Refresh time.Duration
+	Log     zerolog.Logger
+	Masker  untrusted.Masker
+
+	// Admit is asked before each start, with no version, and again with the
+	// version that the server reports. An error stops it.
+	Admit func(version string) error
+	// Changed is told when the server comes up, goes down or alters its catalog.
+	Changed func(before, after *Offer)
+	// Stray is told of a request from the server that no call has caused. It is refused.
+	Stray func(method string)
+}
+
+// An Offer is a server's state at one moment. It never changes.
+type Offer struct {
+	Catalog
+	Version string // as the server reports it, if it got that far
+	Err     error  // why it is down; nil if it is up
+	Late    bool   // it came after callers had stopped waiting for it
+
+	link *link
+}
+
+// ErrStarting is the state of a server whose catalog is not known yet.
+var ErrStarting = errors.New("it has not answered yet")
+
+// A Server supervises one server. It is safe for concurrent use.
+type Server struct {
+	opts   Options
+	retire context.CancelFunc
+	done   chan struct{}
+	stale  chan struct{}
+
+	mu      sync.Mutex
+	offer   *Offer
+	next    *reading // asked for, not yet begun
+	current *reading // under way
+}
+
+// A reading is one pass over the catalog that callers wait for.
+type reading struct {
+	done    chan struct{}
+	overdue time.Time
+}
+
+// Start runs the server in the background, and restarts it with backoff.
+// When ctx ends it is stopped at once.
+func Start(ctx context.Context, opts Options) *Server {
+	serving, retire := context.WithCancel(ctx)
+	s := &Server{opts: opts, retire: retire, done: make(chan struct{}), stale: make(chan struct{}, 1)}
+	s.offer = &Offer{Err: ErrStarting}
+	s.doubt()
+	go s.supervise(ctx, serving)
+	return s
+}
+
+// Retire stops the server once its calls in flight are over.
+func (s *Server) Retire() { s.retire() }
+
+// Done is closed once the server, and all that it started, is gone.
+func (s *Server) Done() <-chan struct{} { return s.done }
+
+// Offer returns the server's state. While it starts, or after it has said that
+// its catalog changed, that means a wait, of at most 15 seconds.
+func (s *Server) Offer(ctx context.Context) *Offer {
+	s.mu.Lock()
+	offer, pending := s.offer, s.next
+	if pending == nil {
+		pending = s.current
+	}
+	s.mu.Unlock()
+	if pending == nil {
+		return offer
+	}
+	ctx, cancel := context.WithDeadline(ctx, pending.overdue)
+	defer cancel()
+	select {
+	case <-pending.done:
+		return s.Last()
+	case <-ctx.Done():
+		return &Offer{Err: ErrStarting}
+	}
+}
+
+// Last returns the last known state, without waiting.
+func (s *Server) Last() *Offer {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.offer
+}
+
+// doubt holds callers back until the catalog has been read again.
+func (s *Server) doubt() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.next == nil {
+		s.next = &reading{done: make(chan struct{}), overdue: time.Now().Add(patience)}
+	}
+	select {
+	case s.stale <- struct{}{}:
+	default:
+	}
+}
+
+func (s *Server) beginReading() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	select {
+	case <-s.stale:
+	default:
+	}
+	if s.current == nil {
+		s.current, s.next = s.next, nil
+	} else if s.next != nil {
+		s.stale <- struct{}{}
+	}
+}
+
+func (s *Server) publish(after *Offer) {
+	s.mu.Lock()
+	before, finished := s.offer, []*reading{s.current}
+	if s.current != nil && time.Until(s.current.overdue) < time.Second {
+		after.Late = true
+	}
+	s.offer, s.current = after, nil
+	if after.Err != nil {
+		finished, s.next = append(finished, s.next), nil
+	}
+	s.mu.Unlock()
+	if fmt.Sprint(before.Err) != fmt.Sprint(after.Err) || before.Version != after.Version || !before.Equal(after.Catalog) {
+		s.opts.Changed(before, after)
+	}
+	for _, reading := range finished {
+		if reading != nil {
+			close(reading.done)
+		}
+	}
+}
+
+// ErrStopped is the state of a server that the host has stopped.
+var ErrStopped = errors.New("the host has stopped it")
+
+func (s *Server) supervise(ctx, serving context.Context) {
+	var closing sync.WaitGroup
+	defer close(s.done)
+	defer closing.Wait()
+	defer s.publish(&Offer{Err: ErrStopped})
+
+	for backoff := firstBackoff; ; backoff = min(2*backoff, lastBackoff) {
+		began := time.Now()
+		s.beginReading()
+		offer := open(serving, &s.opts, s.doubt)
+		link, wasUp := offer.link, offer.Err == nil
+		if wasUp {
+			offer = s.serve(serving, offer)
+		}
+		if serving.Err() != nil {
+			offer.Err = ErrStopped
+		}
+		if wasUp && errors.Is(offer.Err, ErrSessionLost) {
+			closing.Go(func() { link.close(ctx) })
+			continue
+		}
+		s.publish(offer)
+		link.close(ctx)
+		if time.Since(began) > lastBackoff && wasUp {
+			backoff = firstBackoff
+		}
+		if !sleep(serving, backoff) {
+			return
+		}
+	}
+}
+
+// serve keeps an offer current until its connection fails, and returns the state after that.
+func (s *Server) serve(ctx context.Context, offer *Offer) *Offer {
+	ticker := time.NewTicker(s.opts.Refresh)
+	defer ticker.Stop()
+	for {
+		s.publish(offer)
+		var err error
+		select {
+		case <-ctx.Done():
+		case <-offer.link.broken.Done():
+			return &Offer{Version: offer.Version, Err: context.Cause(offer.link.broken)}
+		case <-ticker.C:
+		case <-s.stale:
+			sleep(ctx, rereadGap)
+		}
+		s.beginReading()
+		next := *offer
+		if next.Catalog, err = offer.link.readCatalog(ctx, offer.Catalog); err != nil {
+			return &Offer{Version: offer.Version, Err: err}
+		}
+		offer = &next
+	}
+}
+
+// Inspect connects as [Start] does, reads the catalog once, and stops the server again.
+func Inspect(ctx context.Context, opts Options) *Offer {
+	offer := open(ctx, &opts, func() {})
+	offer.link.close(ctx)
+	return offer
+}
+
+// open makes one attempt to bring a server up. Even a failed offer may hold a link to close.
+func open(ctx context.Context, opts *Options, doubt func()) *Offer {
+	offer := new(Offer)
+	if offer.Err = opts.Admit(""); offer.Err != nil {
+		return offer
+	}
+	if offer.link, offer.Err = connect(ctx, opts, doubt); offer.Err != nil {
+		return offer
+	}
+	offer.Version = offer.link.peer.version
+	if offer.Err = opts.Admit(offer.Version); offer.Err != nil {
+		return offer
+	}
+	offer.link.listen(ctx)
+	offer.Catalog, offer.Err = offer.link.readCatalog(ctx, Catalog{})
+	return offer
+}
+
+// sleep reports whether ctx outlasted the wait.
+func sleep(ctx context.Context, wait time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(wait):
+		return true
+	}
+}

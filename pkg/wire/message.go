@@ -1,0 +1,111 @@
+// Package wire reads and writes JSON-RPC messages without interpreting their
+// payloads, so that unknown fields and exact numbers survive the trip.
+//
+// [Lines] and [Events] cut a byte stream into frames. Neither buffers a frame
+// past its limit: they keep an outline of it, which is enough to answer it.
+package wire
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Error codes of JSON-RPC and MCP.
+const (
+	CodeParse          = -32700
+	CodeInvalidRequest = -32600
+	CodeNoSuchMethod   = -32601
+	CodeInvalidParams  = -32602
+	CodeInternal       = -32603
+)
+
+// Lenient passes over faults inside a payload. Whoever interprets the payload
+// judges them, so that one bad tool or argument doesn't cost the whole message.
+var Lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
+// A Message is a request, a notification or a response.
+type Message struct {
+	Version string         `json:"jsonrpc"`
+	ID      jsontext.Value `json:"id,omitzero"`
+	Method  string         `json:"method,omitzero"`
+	Params  jsontext.Value `json:"params,omitzero"`
+	Result  jsontext.Value `json:"result,omitzero"`
+	Error   *Error         `json:"error,omitzero"`
+}
+
+// An Error is the error member of a response.
+type Error struct {
+	Code    int64          `json:"code"`
+	Message string         `json:"message"`
+	Data    jsontext.Value `json:"data,omitzero"`
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%s (code %d)", e.Message, e.Code) }
+
+// Decode parses one frame. The message shares no memory with it.
+func Decode(frame []byte) (*Message, error) {
+	var m Message
+	if err := json.Unmarshal(frame, &m, Lenient); err != nil {
+		return nil, err
+	}
+	if m.Version != "2.0" || m.Method == "" && m.ID == nil && m.Error == nil {
+		return nil, errors.New("not a JSON-RPC 2.0 message")
+	}
+	return &m, nil
+}
+
+// Encode returns the message as one line, without its end.
+func (m Message) Encode() []byte {
+	m.Version = "2.0"
+	return JSON(m)
+}
+
+// IsRequest reports whether the sender waits for an answer.
+func (m *Message) IsRequest() bool { return m.Method != "" && m.ID != nil }
+
+// JSON encodes a value that the host built from parts it has already parsed.
+// That can't fail, short of a bug.
+func JSON[T any](value T) jsontext.Value {
+	encoded, err := json.Marshal(value, Lenient, json.Deterministic(true))
+	if err != nil {
+		panic(fmt.Sprintf("encoding a %T: %v", value, err))
+	}
+	return encoded
+}
+
+// An Object is a JSON object whose members are left as they came.
+type Object map[string]jsontext.Value
+
+// String returns a member's text, or "" if it is missing or not a string.
+func (o Object) String(name string) string {
+	var text string
+	_ = json.Unmarshal(o[name], &text, Lenient)
+	return text
+}
+
+// Object returns a member's members, or nil if it is missing or not an object.
+func (o Object) Object(name string) Object { return AsObject(o[name]) }
+
+// AsObject returns a value's members, or nil if it is not an object.
+func AsObject(value jsontext.Value) Object {
+	var members Object
+	if json.Unmarshal(value, &members, Lenient) != nil {
+		return nil
+	}
+	return members
+}
+
+// Extend adds members to a compact JSON object that doesn't have them, without parsing it.
+func Extend(object jsontext.Value, added Object) jsontext.Value {
+	if len(added) == 0 {
+		return object
+	}
+	if len(object) == len("{}") {
+		return JSON(added)
+	}
+	return slices.Concat(object[:len(object)-1], []byte(","), JSON(added)[1:])
+}
