@@ -29,8 +29,6 @@ type failure struct{ error }
 // errReported is a failure that the command's output has already explained.
 var errReported = failure{errors.New("")}
 
-func failf(format string, args ...any) error { return failure{fmt.Errorf(format, args...)} }
-
 // An app is what all commands share.
 type app struct {
 	in         io.Reader

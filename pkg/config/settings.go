@@ -87,7 +87,6 @@ func Load(file string, flags *pflag.FlagSet) (*Settings, error) {
 		if value.Kind() == reflect.Struct {
 			continue
 		}
-		v.SetDefault(key, value.Interface())
 		variable := "MCPGATE_" + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))
 		v.MustBindEnv(key, variable)
 		if text := os.Getenv(variable); text != "" {
@@ -102,7 +101,7 @@ func Load(file string, flags *pflag.FlagSet) (*Settings, error) {
 			v.Set(key, flag.Value.String())
 		}
 	}
-	var s Settings
+	s := defaults()
 	if err := errors.Join(v.ReadConfig(bytes.NewReader(text)), v.Unmarshal(&s)); err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}

@@ -60,6 +60,13 @@ type History struct {
 // Now is the time for an input.
 func Now() time.Time { return time.Now().UTC().Truncate(time.Second) }
 
+// OPA then keeps one term for each, instead of making it for every decision.
+func init() {
+	ast.InternStringTerm("phase", "kind", "user", "id", "groups", "claims", "server", "name", "launch", "url", "env",
+		"version", "root", "host_files", "pin", "uri", "args", "approved", "time", "history", "labels",
+		"allow", "reason", "messages", "risk", "approved_by", Connect, List, Call, KindTool)
+}
+
 // value builds what parsing the JSON form would, without the detour.
 func (in *Input) value() ast.Value {
 	return ast.NewObject(

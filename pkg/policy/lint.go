@@ -13,6 +13,20 @@ import (
 // The rules of package rules that the library reads.
 var teamRules = []string{"deny", "hide", "ask"}
 
+// lintHeads runs before the compiler, whose error would point into the library.
+func (s *source) lintHeads() (problems Problems) {
+	for _, module := range s.modules {
+		for _, rule := range module.Rules {
+			name, isSet := ruleName(rule), rule.Head.RuleKind() == ast.MultiValue && len(rule.Head.Ref()) == 1
+			if packageName(module) == "rules" && slices.Contains(teamRules, name) && !isSet {
+				message := fmt.Sprintf(`%s must be a set of messages: write %[1]s contains "why" if { ... }`, name)
+				problems = append(problems, Problem{s.placeOf(rule.Location), message})
+			}
+		}
+	}
+	return problems.sorted()
+}
+
 // lint finds Rego that compiles, but would fail open.
 func (p *Policy) lint() Problems {
 	var problems Problems
@@ -36,8 +50,6 @@ func (p *Policy) lint() Problems {
 			isTeamRule, isSet := slices.Contains(teamRules, name), rule.Head.RuleKind() == ast.MultiValue
 			servesTests := isTest(rule) || !isSet && (tested[rule] || strings.HasSuffix(file, "_test.rego"))
 			switch {
-			case isTeamRule && inRules && (!isSet || len(rule.Head.Ref()) > 1):
-				report(rule.Location, "%s must be a set of messages: write %s contains \"why\" if { ... }", name, name)
 			case isTeamRule && !inRules && !decides[rule]:
 				report(rule.Location, "nothing reads %s in package %s: it belongs in package rules", name, packageName(module))
 			case inRules && !decides[rule] && !servesTests:

@@ -44,6 +44,9 @@ func Compile(ctx context.Context, origin string, files Files) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
+	if problems := source.lintHeads(); len(problems) > 0 {
+		return nil, problems
+	}
 	p := &Policy{source: source, Digest: source.digest(), Revision: source.bundle.Manifest.Revision}
 	if p.Revision == "" {
 		p.Revision = p.Digest

@@ -187,7 +187,9 @@ func (s *Server) supervise(ctx, serving context.Context) {
 	for backoff := firstBackoff; ; backoff = min(2*backoff, lastBackoff) {
 		began := time.Now()
 		s.beginReading()
+		slow := time.AfterFunc(patience-time.Second, func() { s.opts.Log.Warn().Msg("has not answered yet; its tools will be added when it does") })
 		offer := open(serving, &s.opts, s.doubt)
+		slow.Stop()
 		link, wasUp := offer.link, offer.Err == nil
 		if wasUp {
 			offer = s.serve(serving, offer)

@@ -45,7 +45,7 @@ func (c *collector) empty() bool { return len(c.data) == 0 && c.outline == nil }
 func (c *collector) take() Frame {
 	frame := Frame{Data: c.data}
 	if c.outline != nil {
-		frame = Frame{Data: c.outline.kept, TooLarge: true}
+		frame = Frame{Data: c.outline.outline(), TooLarge: true}
 	}
 	c.data, c.outline = c.data[:0], nil
 	if cap(c.data) > keptSize {

@@ -1,18 +1,19 @@
 package wire
 
+import "github.com/go-json-experiment/json/jsontext"
+
 const (
-	outlineDepth  = 2        // the message and its params
 	outlineString = 512      // bytes kept of each string
 	outlineSize   = 32 << 10 // bytes kept in all
 )
 
 // Outline returns the top two levels of a JSON text, with long strings cut and
-// deeper containers emptied. A message that is too large or too deep to parse
-// still shows its id, method and name this way, wherever in it they stand.
+// deeper containers emptied; or only the top level, if the second is broken. A
+// message that can't be parsed still shows its id, method and name this way.
 func Outline(text []byte) []byte {
 	var o outliner
 	o.write(text)
-	return o.kept
+	return o.outline()
 }
 
 // Depth returns how deeply a JSON text is nested.
@@ -23,13 +24,20 @@ func Depth(text []byte) int {
 }
 
 type outliner struct {
-	kept     []byte
+	kept     [2][]byte // down to the first level, and down to the second
 	depth    int
 	deepest  int
 	inString bool
-	escaped  bool
+	escape   int // bytes left of the current escape; -1 just after the backslash
 	length   int // of the current string
-	safe     int // len(kept) before the current string's last escape
+	cut      bool
+}
+
+func (o *outliner) outline() []byte {
+	if jsontext.Value(o.kept[1]).IsValid(Lenient) {
+		return o.kept[1]
+	}
+	return o.kept[0]
 }
 
 func (o *outliner) write(text []byte) {
@@ -40,9 +48,8 @@ func (o *outliner) write(text []byte) {
 		}
 		switch c {
 		case '"':
-			o.inString, o.length = true, 0
+			o.inString, o.length, o.cut = true, 0, false
 			o.keep(c)
-			o.safe = 0
 		case '{', '[':
 			o.keep(c)
 			o.depth++
@@ -58,26 +65,29 @@ func (o *outliner) write(text []byte) {
 }
 
 func (o *outliner) stringByte(c byte) {
-	if c == '"' && !o.escaped {
-		o.inString = false
-		o.keep(c)
-		return
-	}
-	o.escaped = c == '\\' && !o.escaped
+	o.cut = o.cut || o.length >= outlineString && o.escape == 0
 	o.length++
 	switch {
-	case o.length <= outlineString:
-		if o.escaped {
-			o.safe = len(o.kept)
-		}
+	case o.escape < 0 && c == 'u':
+		o.escape = 4
+	case o.escape < 0:
+		o.escape = 0
+	case c == '"':
+		o.inString, o.escape = false, 0
+	case c == '\\':
+		o.escape = -1
+	case o.escape > 0:
+		o.escape--
+	}
+	if !o.cut || !o.inString {
 		o.keep(c)
-	case o.length == outlineString+1 && o.safe > 0 && len(o.kept)-o.safe < len(`\u0000`):
-		o.kept = o.kept[:o.safe] // the cut fell inside an escape
 	}
 }
 
 func (o *outliner) keep(c byte) {
-	if o.depth <= outlineDepth && len(o.kept) < outlineSize {
-		o.kept = append(o.kept, c)
+	for level := range o.kept {
+		if o.depth <= level+1 && len(o.kept[level]) < outlineSize {
+			o.kept[level] = append(o.kept[level], c)
+		}
 	}
 }

@@ -18,38 +18,46 @@ version := 1
 default decision := {
 	"allow": false,
 	"reason": "policy_error",
-	"messages": ["the input has no known phase"],
+	"messages": ["the input is not a question that this library knows"],
 }
 
-decision := object.union(_review, _verdict) if input.phase in {"connect", "list", "call"}
-
-_verdict := _server_refusal if {
-	_server_refusal
-} else := _row_refusal if {
-	input.phase != "connect"
-	_row_refusal
+decision := object.union(verdict, review) if {
+	input.phase in {"list", "call"}
+	table := data.servers[input.server.name]
+	row := _row_of(table)
+	review := {"risk": row.risk, "approved_by": object.get(row, "approved_by", table.approved_by)}
+	verdict := _verdict(table, row)
+} else := _refuse("not_in_table", "no server offers this name") if {
+	input.server.name == ""
+} else := _refuse("server_not_allowed", "the server has no table in the policy") if {
+	not data.servers[input.server.name]
+} else := refusal if {
+	refusal := _server_refusal(data.servers[input.server.name], input.server)
+} else := _refuse("not_in_table", "the table has no row for it") if {
+	input.phase in {"list", "call"}
 } else := _refuse_all("rule", data.rules.hide) if {
 	count(data.rules.hide) > 0
-} else := _call_refusal if {
-	input.phase == "call"
-	_call_refusal
-} else := {"allow": true, "reason": "allowed", "messages": []}
+} else := _allow if {
+	input.phase == "connect"
+}
 
-_call_refusal := _refuse_all("rule", data.rules.deny) if {
+_verdict(table, row) := refusal if {
+	refusal := _server_refusal(table, input.server)
+} else := refusal if {
+	refusal := _row_refusal(row)
+} else := _refuse_all("rule", data.rules.hide) if {
+	count(data.rules.hide) > 0
+} else := _allow if {
+	input.phase == "list"
+} else := _refuse_all("rule", data.rules.deny) if {
 	count(data.rules.deny) > 0
-} else := _refuse_all("approval_required", _questions) if {
-	count(_questions) > 0
+} else := _refuse_all("approval_required", questions) if {
+	questions := _questions(row) | {question | some question in data.rules.ask}
+	count(questions) > 0
 	not input.approved == true
-}
+} else := _allow
 
-_questions contains message if some message in data.rules.ask
-
-_questions contains "the table asks for approval of every call to this tool" if _row.approval == "required"
-
-_questions contains "this tool is destructive" if {
-	_row.risk == "destructive"
-	not _row.approval
-}
+_allow := {"allow": true, "reason": "allowed", "messages": []}
 
 _refuse(reason, message) := {"allow": false, "reason": reason, "messages": [message]}
 

@@ -51,15 +51,18 @@ _urls_on_hosts(urls, hosts) if {
 	every url in urls {
 		is_string(url)
 		not regex.match(`^[^/]*//[^/?#]*[^\x00-\x7f]`, url)
-		some [_, name, port] in regex.find_all_string_submatch_n(_plain_url, lower(url), 1)
-		some host in hosts
-		_host_matches(lower(host), concat("", [name, port]))
+		[[_, name, port]] := regex.find_all_string_submatch_n(_plain_url, lower(url), 1)
+		_host_listed(hosts, concat("", [name, port]))
 	}
 }
 
-_host_matches(host, host)
+_host_listed(hosts, host) if {
+	some listed in hosts
+	host == lower(listed)
+}
 
-_host_matches(pattern, host) if {
-	startswith(pattern, "*.")
-	endswith(host, trim_prefix(pattern, "*"))
+_host_listed(hosts, host) if {
+	some listed in hosts
+	startswith(listed, "*.")
+	endswith(host, lower(trim_prefix(listed, "*")))
 }

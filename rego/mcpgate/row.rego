@@ -2,23 +2,26 @@ package mcpgate
 
 import future.keywords.not
 
-_row := data.servers[input.server.name].tools[input.name] if input.kind == "tool"
+_row_of(table) := table.tools[input.name] if input.kind == "tool"
 
-_row_refusal := _refuse("not_in_table", "the table has no row for it") if {
-	not _row.risk in {"read", "write", "destructive"}
+_row_refusal(row) := _refuse("not_in_table", "its row has no known risk") if {
+	not row.risk in {"read", "write", "destructive"}
 } else := _refuse("definition_changed", "the server's definition is not the one that was reviewed") if {
-	not _definition_is_pinned
+	not row.pin == input.pin
+	not _unpinned(row)
 } else := _refuse("group", "the row is limited to groups that the user is not in") if {
-	_outside_groups(_row.groups)
+	groups := row.groups
+	not _in_any(groups)
 }
 
-_definition_is_pinned if {
+_unpinned(row) if {
+	row.pin == "none"
 	input.pin != ""
-	_row.pin in {input.pin, "none"}
 }
 
-default _review := {}
-
-_review := {"risk": _row.risk, "approved_by": _row.approved_by} if {
-	_row.approved_by
-} else := {"risk": _row.risk, "approved_by": data.servers[input.server.name].approved_by}
+_questions(row) := {"the table asks for approval of every call to this tool"} if {
+	row.approval == "required"
+} else := {"this tool is destructive"} if {
+	row.risk == "destructive"
+	not row.approval
+} else := set()

@@ -132,7 +132,7 @@ _flag_values(flags, words) := {value |
 	not _operand_before(words, i)
 }
 
-_flag_value(flag, flag, next) := next[0]
+_flag_value(flag, word, next) := next[0] if word == flag
 
 _flag_value(flag, word, _) := trim_prefix(word, prefix) if {
 	prefix := concat("", [flag, "="])

@@ -2,7 +2,7 @@
 # title: The golden suite
 # description: |
 #   Checks a bundle made only of data. Each rule here is a set of problems, and
-#   golden_test.rego turns every problem into a failing test case of that name.
+#   golden_test.rego fails unless it is empty.
 package mcpgate.golden
 
 import data.mcpgate.request
@@ -21,19 +21,19 @@ visible[persona] := names if {
 # METADATA
 # description: Differences between what a persona sees and its golden list.
 # scope: document
-list_problems contains "golden/data.yaml has no persona: add one with a user and its tools" if count(visible) == 0
+sight_problems contains "golden/data.yaml has no persona: add one with a user and its tools" if count(visible) == 0
 
-list_problems contains sprintf("persona %s needs user.id and a list of tools", [persona]) if {
+sight_problems contains sprintf("persona %s needs user.id and a list of tools", [persona]) if {
 	some persona, entry in data.golden
 	not _complete(entry)
 }
 
-list_problems contains sprintf("%s: %s sees it, but its golden list lacks it", [name, persona]) if {
+sight_problems contains sprintf("%s: %s sees it, but its golden list lacks it", [name, persona]) if {
 	some persona, names in visible
 	some name in (names - _expected[persona])
 }
 
-list_problems contains sprintf("%s: in the golden list of %s, but hidden (%s)", [name, persona, reason]) if {
+sight_problems contains sprintf("%s: in the golden list of %s, but hidden (%s)", [name, persona, reason]) if {
 	some persona, names in visible
 	some name in (_expected[persona] - names)
 	reason := _hidden_because(persona, name)

@@ -1,0 +1,21 @@
+project:
+  roots:
+    - rego
+    - bundles/support-bot
+
+rules:
+  imports:
+    unresolved-reference:
+      # What a bundle brings.
+      except-paths: [data.servers, data.servers.*, data.catalogs, data.catalogs.*, data.golden, data.golden.*, data.rules.*]
+  # A table of cases needs one function that sets up the data and asks.
+  performance:
+    with-outside-test-context:
+      ignore:
+        files: ["*_test.rego"]
+  style:
+    # The library's functions are steps of one decision, and share its constants.
+    external-reference:
+      max-allowed: 5
+      ignore:
+        files: ["*_test.rego"]

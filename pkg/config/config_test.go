@@ -1,0 +1,131 @@
+package config_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/spf13/pflag"
+
+	"github.com/mcpgate/mcpgate/pkg/config"
+)
+
+func write(t *testing.T, dir, name, text string) string {
+	t.Helper()
+	path := filepath.Join(dir, name)
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func wantError(t *testing.T, err error, want string) {
+	t.Helper()
+	if !strings.Contains(fmt.Sprint(err), want) {
+		t.Errorf("got  %v\nwant %s", err, want)
+	}
+}
+
+func TestAFlagBeatsAVariableBeatsTheFile(t *testing.T) {
+	dir := t.TempDir()
+	file := write(t, dir, "a.yaml", "\ufeffnames: bare\r\nlog_level: error\r\nuser:\r\npolicy: {source: rules}\r\naudit: {dir: file}\r\n")
+	t.Setenv("MCPGATE_AUDIT_DIR", "/variable")
+	t.Setenv("MCPGATE_LOG_LEVEL", "warn")
+	t.Setenv("MCPGATE_USER_GROUPS", "a,b")
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.String("log-level", "", "")
+	_ = flags.Set("log-level", "debug")
+	s, err := config.Load(file, flags)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := []string{s.Names, s.Audit.Dir, s.LogLevel, s.Policy.Source, strings.Join(s.User.Groups, " ")}
+	if want := []string{"bare", "/variable", "debug", filepath.Join(dir, "rules"), "a b"}; !slices.Equal(got, want) || s.User.ID == "" {
+		t.Errorf("got %q for user %q, want %q", got, s.User.ID, want)
+	}
+}
+
+func TestBadSettings(t *testing.T) {
+	for text, want := range map[string]string{
+		"policy:\n  sorce: a":   `:2: unknown key "policy.sorce"; did you mean "policy.source"?`,
+		"names: dots":           `:1: names is "dots", but must be one of: underscore, dotted, bare`,
+		"catalog_refresh: 30":   ":1: catalog_refresh is \"30\", but must be a duration",
+		"user: {groups: a}":     ":1: user.groups must be a list",
+		"user: {id: 007}":       ":1: user.id must be text: put 007 in quotes",
+		"policy: here":          ":1: expected settings here",
+		"names: bare\nnames: a": `:2: "names" is already set on line 1`,
+	} {
+		_, err := config.Load(write(t, t.TempDir(), "a.yaml", text), new(pflag.FlagSet))
+		wantError(t, err, "a.yaml"+want)
+	}
+}
+
+func TestServerLists(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, ".env", "\ufeff# Secrets.\r\nexport FROM_FILE='a b'\r\nBOTH=file\r\n")
+	t.Setenv("BOTH", "environment")
+	list, err := config.LoadServers(write(t, dir, "mcp.json", "\ufeff"+`{"servers": { // a comment
+		"My Files": {"command": "npx -y 'a b'", "env": {"PORT": 3001, "V": "${env:FROM_FILE} ${BOTH} ${NONE:-c}"}, "autoApprove": [],},
+	}} // the end`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	server, err := list.Servers[0].Expand(list.Vars)
+	got := fmt.Sprintf("%s %q %q %v", server.Name, server.Launch(), server.Env, err)
+	if want := `My_Files ["npx" "-y" "a b"] map["PORT":"3001" "V":"a b environment c"] <nil>`; got != want || server.Cwd != dir {
+		t.Errorf("got %s in %s", got, server.Cwd)
+	}
+}
+
+func TestBadServerLists(t *testing.T) {
+	for text, want := range map[string]string{
+		`{}`: `: has no "mcpServers"`,
+		"{\"servers\": {\n\"a\": {\"url\": private-value}}}":          ":2:14: not valid JSON",
+		"{\"servers\": {\n\"a\": {\"args\": \"private-value\"}}}":     ":2: /servers/a/args must be a list",
+		"{\"servers\": {\"a\": {},\n\"a\": {}}}":                      ":2: /servers/a: duplicate",
+		`{"servers": {"a": {}}}`:                                      `: server "a" needs either "command" or "url"`,
+		`{"servers": {"a": {"url": "u", "type": "ws"}}}`:              `: server "a" has a url, so its "type" must be`,
+		`{"servers": {"a b": {"url": "u"}, "a.b": {"url": "other"}}}`: `: servers "a b" and "a.b" would both be called a_b`,
+	} {
+		_, err := config.LoadServers(write(t, t.TempDir(), "mcp.json", text))
+		wantError(t, err, "mcp.json"+want)
+		if strings.Contains(fmt.Sprint(err), "private-value") {
+			t.Errorf("the error quotes a value: %v", err)
+		}
+	}
+}
+
+func TestWhatCountsAsACredential(t *testing.T) {
+	server := config.Server{
+		URL:     "https://me:s1@a.test/mcp?key=s2",
+		Headers: map[string]config.Scalar{"Authorization": "Bearer s3", "X-Api-Key": "s4", "Accept": "no"},
+		Env:     map[string]config.Scalar{"Api_Token": "s5", "DATABASE": "postgres://u:s6@db/x", "LOG_LEVEL": "no", "KEYBOARD": "no", "PATH": "no"},
+		Args:    []config.Scalar{"--password", "s7", "no", "--api-key=s8", "--header", "Authorization: Basic s9", "--use-token", "--port", "no"},
+	}
+	var got []string
+	for _, credential := range server.Credentials() {
+		got = append(got, credential.Value)
+	}
+	if slices.Sort(got); strings.Join(got, "") != "s1s2s3s4s5s6s7s8s9" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestArgumentsThatReachTheHostsFiles(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.Symlink(dir, filepath.Join(dir, "link")); err != nil {
+		t.Fatal(err)
+	}
+	for arg, want := range map[string]bool{
+		".": true, "/": true, "--root=" + dir: true, "link": true, "policy/rules": true, dir + ":/data:ro": true, "file://" + dir: true,
+		"docs": false, "policy-notes": false, "-y": false, "": false, "https://a.test/": false, "@acme/server@1.0.0": false,
+	} {
+		server := config.Server{Cwd: dir, Args: []config.Scalar{config.Scalar(arg)}}
+		if server.Reaches([]string{filepath.Join(dir, "policy")}) != want {
+			t.Errorf("%q: want %v", arg, want)
+		}
+	}
+}

@@ -1,0 +1,64 @@
+package test
+
+import (
+	"testing"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/mcpgate/mcpgate/pkg/gate"
+	. "github.com/mcpgate/mcpgate/test/harness"
+)
+
+// listed returns the dotted names that mcpgate list prints.
+func listed(p *Project, args ...string) (names []string) {
+	p.T.Helper()
+	var entries []gate.Entry
+	Must(p.T, json.Unmarshal([]byte(p.Run(0, append([]string{"list", "--json"}, args...)...).Stdout), &entries))
+	for _, entry := range entries {
+		names = append(names, entry.Name)
+	}
+	return names
+}
+
+func TestListAndCall(t *testing.T) {
+	t.Parallel()
+	p := supportBot(t)
+	Equal(t, "names", listed(p), []string{"files.read_file", "github.get_issue", "github.list_prs"})
+	Contains(t, p.Run(0, "list", "--all").Stdout, "github.delete_repo", "not_in_table", "sha256:", "slack", "server_not_allowed")
+	Contains(t, p.Run(0, "call", "github.get_issue", "--args", `{"repo":"acme/web","number":7}`).Stdout, "Safari", "untrusted")
+	Contains(t, p.Run(1, "call", "github.get_issue", "--args", `{"repo":"acme/web"}`).Stdout, "host_denied: invalid_args", "number")
+	Contains(t, p.Run(1, "call", "github.delete_repo", "--json").Stdout, `"reason": "not_available"`)
+	Contains(t, p.Run(0, "version").Stdout, "OPA 1.")
+	for _, args := range [][]string{{"call"}, {"call", "github"}, {"call", "a.b", "--args", "{"}, {"lst"}, {"list", "--al"}, {"list", "--config", "none.yaml"}} {
+		Contains(t, p.Run(2, args...).Stderr, "mcpgate: ")
+	}
+}
+
+func TestABundleLoadsFromAnArchive(t *testing.T) {
+	t.Parallel()
+	p := supportBot(t)
+	Equal(t, "tar's exit code", p.Exec("tar", "czf", "bundle.tar.gz", "-C", "policy", ".").Code, 0)
+	want := listed(p)
+	p.Env = []string{"MCPGATE_POLICY_SOURCE=bundle.tar.gz"}
+	Equal(t, "names", listed(p), want)
+	activations := p.Events("policy_activated")
+	Equal(t, "digest", activations[1].PolicyDigest, activations[0].PolicyDigest)
+}
+
+func TestAnInvalidBundleStopsTheHost(t *testing.T) {
+	p := project(t)
+	s := p.Server("s", "get").Allow("get")
+	p.Rules(`denny contains "x" if input.args.x`)
+	out := p.Run(2, "run")
+	Contains(t, out.Stderr, "policy/rules/rules.rego:6: nothing reads denny")
+	Equal(t, "stdout", out.Stdout, "")
+	s.Untouched()
+}
+
+func TestAServersTextCannotDriveTheTerminal(t *testing.T) {
+	p := project(t)
+	p.Server("s", "get", "evil\x1b[2J\nname\u202e").Allow("get", Map{"wrap": false})
+	for _, args := range [][]string{{"list", "--all"}, {"list", "--all", "--json"}, {"call", "s.get", "--args", "{\"a\":\"\u202e\"}"}} {
+		Lacks(t, p.Run(0, args...).String(), "\x1b", "\u202e", "\nname")
+	}
+}

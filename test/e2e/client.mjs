@@ -1,0 +1,26 @@
+// Drives mcpgate with an official TypeScript client: node client.mjs legacy|modern STEPS
+// It prints a JSON list with each step's result or error.
+const [era, steps] = process.argv.slice(2);
+const modern = era === "modern";
+const { Client } = await import(modern ? "@modelcontextprotocol/client" : "@modelcontextprotocol/sdk/client/index.js");
+const { StdioClientTransport } = await import(
+  modern ? "@modelcontextprotocol/client/stdio" : "@modelcontextprotocol/sdk/client/stdio.js"
+);
+
+const client = new Client({ name: "e2e", version: "1.0.0" }, { versionNegotiation: { mode: { pin: "2026-07-28" } } });
+await client.connect(new StdioClientTransport({ command: "mcpgate", args: ["run"], env: process.env }));
+
+const answers = [];
+for (const step of JSON.parse(steps)) {
+  const progress = [];
+  const options = { onprogress: (report) => progress.push(report) };
+  // The older callTool takes a result schema before its options.
+  const rest = step.do === "callTool" && !modern ? [undefined, options] : [options];
+  try {
+    answers.push({ result: await client[step.do](step.params, ...rest), progress });
+  } catch (error) {
+    answers.push({ error: error.message, code: error.code });
+  }
+}
+await client.close();
+console.log(JSON.stringify(answers));

@@ -1,0 +1,142 @@
+package harness
+
+import (
+	"encoding/json"
+	"maps"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mcpgate/mcpgate/pkg/upstream"
+	"github.com/mcpgate/mcpgate/test/mock"
+)
+
+// A Transport is a way to reach the mock server.
+type Transport struct {
+	Name   string
+	Path   string // of its URL; "" for stdio
+	Modern bool
+}
+
+// Stdio is the transport of most tests.
+var Stdio = Transport{Name: "stdio"}
+
+// Transports are all that can carry notifications.
+var Transports = []Transport{
+	Stdio, {"modern stdio", "", true}, {"http", "/mcp", false}, {"modern http", "/mcp", true}, {"sse", "/sse", false},
+}
+
+// A Server is a mock, its entry in mcp.json and its table. After changing one, call Save.
+type Server struct {
+	mock.Script
+	Name   string
+	Entry  Map
+	Table  Map // nil for none
+	Remote *mock.Remote
+
+	project *Project
+}
+
+// Server adds a stdio server that offers these tools. It is admitted, and no tool is allowed.
+func (p *Project) Server(name string, tools ...string) *Server {
+	return p.ServerOn(Stdio, name, tools...)
+}
+
+// ServerOn is Server for any transport.
+func (p *Project) ServerOn(transport Transport, name string, tools ...string) *Server {
+	s := &Server{project: p, Name: name, Table: Map{"approved_by": "security@example.com", "tools": Map{}}}
+	s.Journal, s.Modern = filepath.Join(p.Scratch, name+".journal"), transport.Modern
+	for _, tool := range tools {
+		s.Tools = append(s.Tools, mock.Tool(tool))
+	}
+	if transport.Path == "" {
+		s.Entry = Map{"command": "mock", "args": []string{s.ScriptFile()}}
+		s.Table["launch"], s.Table["allow_root"] = []string{"mock", "*"}, true
+	} else {
+		s.Remote = &mock.Remote{Server: mock.New(s.ScriptFile())}
+		listener := httptest.NewServer(s.Remote)
+		p.T.Cleanup(listener.Close)
+		s.Entry, s.Table["url"] = Map{"url": listener.URL + transport.Path}, listener.URL+transport.Path
+	}
+	p.servers = append(p.servers, s)
+	return s.Save()
+}
+
+// ScriptFile is the mock's one argument.
+func (s *Server) ScriptFile() string { return filepath.Join(s.project.Scratch, s.Name+".script") }
+
+// SaveScript changes the server, and none of the project's files.
+func (s *Server) SaveScript() { Must(s.project.T, s.Script.Save(s.ScriptFile())) }
+
+// Save writes the script, mcp.json and the table.
+func (s *Server) Save() *Server {
+	s.SaveScript()
+	entries := Map{}
+	for _, server := range s.project.servers {
+		entries[server.Name] = server.Entry
+	}
+	s.project.Write("mcp.json", JSON(Map{"mcpServers": entries}))
+	if table := "policy/servers/" + s.Name; s.Table == nil {
+		Must(s.project.T, os.RemoveAll(s.project.Path(table)))
+	} else {
+		s.project.Write(table+"/data.json", JSON(s.Table))
+	}
+	return s
+}
+
+// Pin returns the pin of the definition with this name.
+func (s *Server) Pin(definitions []string, name string) string {
+	for _, definition := range definitions {
+		var named struct{ Name string }
+		if json.Unmarshal([]byte(definition), &named) == nil && named.Name == name {
+			pin, err := upstream.Pin([]byte(definition))
+			Must(s.project.T, err)
+			return pin
+		}
+	}
+	s.project.T.Fatalf("%s does not offer %s", s.Name, name)
+	return ""
+}
+
+// Allow adds a row that reads and takes any arguments, but for the given settings.
+func (s *Server) Allow(tool string, settings ...Map) *Server {
+	row := Map{"risk": "read", "pin": s.Pin(s.Tools, tool), "schema": Map{"type": "object"}}
+	for _, setting := range settings {
+		maps.Copy(row, setting)
+	}
+	s.Table["tools"].(Map)[tool] = row
+	return s.Save()
+}
+
+// Heard returns the journal's lines that have a part.
+func (s *Server) Heard(part string) []string {
+	text, _ := os.ReadFile(s.Journal) // there is none until the server hears something
+	return slices.DeleteFunc(slices.Collect(strings.Lines(string(text))), func(line string) bool { return !strings.Contains(line, part) })
+}
+
+// Calls returns the tool calls that reached the server.
+func (s *Server) Calls() []string { return s.Heard(`"method":"tools/call"`) }
+
+// Got checks how many tool calls reached the server.
+func (s *Server) Got(calls int) {
+	s.project.T.Helper()
+	Equal(s.project.T, "calls that reached "+s.Name, len(s.Calls()), calls)
+}
+
+// Untouched checks that the server was never started or contacted.
+func (s *Server) Untouched() {
+	s.project.T.Helper()
+	Equal(s.project.T, "what "+s.Name+" heard", s.Heard(""), nil)
+}
+
+// Processes returns the ids of the processes that the server has had.
+func (s *Server) Processes() (ids []string) {
+	for _, line := range s.Heard("started ") {
+		if id, ok := strings.CutPrefix(line, "started "); ok {
+			ids = append(ids, strings.TrimSpace(id))
+		}
+	}
+	return ids
+}
