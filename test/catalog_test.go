@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -107,4 +108,32 @@ func TestASilentChangeIsFoundByTheTimer(t *testing.T) {
 	c.Await("notifications/tools/list_changed", 1)
 	c.Call("s__get", `{}`).Hidden()
 	s.Got(0)
+}
+
+func TestAListThatFailsOnceCostsNoRestart(t *testing.T) {
+	p := project(t)
+	p.Settings("catalog_refresh: 100ms")
+	s := p.Server("s", "get").Allow("get")
+	c := p.Start()
+	c.Tools()
+	s.Modern = true // it now answers the host's lists with an error
+	s.SaveScript()
+	c.Await("notifications/tools/list_changed", 1)
+	s.Modern = false
+	s.SaveScript()
+	Eventually(t, "its tools are back", func() bool { return len(c.Tools()) == 1 })
+	Equal(t, "starts", len(s.Processes()), 1)
+}
+
+func TestTheClientHearsWhenARulesHourHasCome(t *testing.T) {
+	p := project(t)
+	p.Settings("catalog_refresh: 100ms")
+	p.Server("s", "get").Allow("get")
+	p.Rules(`hide contains "not yet" if input.time < ` + JSON(time.Now().UTC().Add(5*time.Second)))
+	c := p.Start()
+	if len(c.Tools()) > 0 {
+		t.Skip("the host took until then to start")
+	}
+	c.Await("notifications/tools/list_changed", 1)
+	Equal(t, "tools", c.Tools(), []string{"s__get"})
 }

@@ -42,7 +42,7 @@ func TestDoubtDenies(t *testing.T) {
 	})
 	parallel(t, "an undefined decision", func(_ *testing.T, p *Project) {
 		s := p.Server("s", "read").Allow("read")
-		p.Write("policy/mcpgate/own.rego", "package mcpgate\nversion := 1\ndecision := {\"allow\": true} if input.never\n")
+		p.Write("policy/mcpgate/own.rego", "package mcpgate\nversion := 1\ndecision := {\"allow\": true} if input.name == \"never\"\n")
 		c := p.Start()
 		c.Request("tools/list", "").OK(`"tools":[]`)
 		c.Call("s__read", `{}`).Hidden()
@@ -94,16 +94,17 @@ func TestAHiddenToolNeverRuns(t *testing.T) {
 
 func TestArgumentsThatReadersDisagreeOnAreRefused(t *testing.T) {
 	p := project(t)
-	files := p.Server("files", "read").Allow("read", Map{"schema": Map{"properties": Map{"path": Map{"const": "/ok"}}}})
+	files := p.Server("files", "read").Allow("read", Map{"schema": Map{"properties": Map{"path": Map{"const": "/ok"}, "list": Map{"items": Map{"properties": Map{"force": false}}}}}})
 	c := p.Start()
 	for _, arguments := range []string{
-		`{"path":"/ok","path":"/etc"}`, `{"path":"/etc","\u0070ath":"/ok"}`, `{"path":"/ok","Path":"/etc"}`, `{"Path":"/etc"}`,
+		`{"path":"/ok","path":"/etc"}`, `{"path":"/etc","\u0070ath":"/ok"}`, `{"path":"/ok","Path":"/etc"}`, `{"Path":"/etc"}`, `{"list":[{"Force":true}]}`,
 		`{"deep":[{"k":1,"\u212a":2}]}`, `{"text":"\ud800"}`, `{"n":1e999999999}`, `["/etc"]`, `"/etc"`,
 	} {
 		c.Call("files__read", arguments).Refused("host_denied: invalid_args")
 		p.Ended("invalid_args", audit.Denied)
 	}
 	files.Got(0)
+	c.Call("files__read", `{"env":{"PATH":"/bin"}}`).OK()
 }
 
 func TestNumbersKeepTheirDigits(t *testing.T) {
@@ -166,6 +167,7 @@ func TestOtherNameStyles(t *testing.T) {
 	Equal(t, "bare", c.Tools(), []string{"one", "mine"})
 	c.Call("both", `{}`).Hidden()
 	p.Ended("ambiguous_name", audit.Denied)
+	p.Run(1, "call", "a.both")
 	c.Call("one", `{}`).OK()
 	c.Call("mine", `{}`).OK()
 	Contains(t, strings.Join(a.Calls(), ""), `"one"`)
@@ -232,9 +234,10 @@ func TestABadLineCostsOnlyItself(t *testing.T) {
 	for _, depth := range []int{128, 5000} {
 		c.Call("s__read", `{"deep":`+strings.Repeat("[", depth)+strings.Repeat("]", depth)+`}`).Refused("host_denied: too_large", "128 levels")
 	}
-	Equal(t, "code", c.Request("tools/call", `"name":7`).Error.Code, -32602)
+	c.Request("tools/call", `"name":7`).Hidden()
+	c.Request("tools/call", `"name":"s__read","_meta":7`).Refused("host_denied: invalid_request")
 	s.Got(0)
-	Equal(t, "end records", len(p.Records(audit.End)), 3)
+	Equal(t, "end records", len(p.Records(audit.End)), 5)
 	c.Call("s__read", `{"deep":`+strings.Repeat("[", 127)+strings.Repeat("]", 127)+`}`).OK()
 }
 

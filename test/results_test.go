@@ -58,6 +58,7 @@ func TestErrorsAreServerTextToo(t *testing.T) {
 
 	c.Order("s__get", mock.Orders{Result: `{"content":[{"type":"text","text":"no such issue"}],"isError":true}`}).Refused("<untrusted")
 	p.Ended("allowed", audit.Failed)
+	c.Order("s__get", mock.Orders{Error: `"boom"`}).Refused("host_failed: error")
 	for _, result := range []string{`[]`, `{"content":"x"}`, `{"content":[{"type":"text","text":"a","Text":"b"}]}`, `{"content":[],"n":NaN}`} {
 		c.Order("s__get", mock.Orders{Result: result}).Refused("host_failed: error")
 	}
@@ -131,13 +132,13 @@ func TestCallersThatShareIdsAndTokensGetTheirOwn(t *testing.T) {
 	clients := map[string]*Client{"first": p.Start(), "second": p.Start()}
 	ids := map[string]string{}
 	for name, c := range clients {
-		ids[name] = c.SendCall("s__work", JSON(mock.Orders{Progress: []string{name}, Sleep: 200}), `"progressToken":"same"`)
+		ids[name] = c.SendCall("s__work", JSON(mock.Orders{Progress: []string{name}, Sleep: 200}), `"progressToken":9007199254740993`)
 	}
 	Equal(t, "request ids", ids["first"], ids["second"])
 	for name, c := range clients {
 		c.Reply(ids[name]).OK(name)
 		Equal(t, "notifications", len(c.Received("notifications/progress")), 1)
-		Contains(t, c.Received("notifications/progress")[0], name, `"progressToken":"same"`)
+		Contains(t, c.Received("notifications/progress")[0], name, `"progressToken":9007199254740993`)
 	}
 }
 

@@ -32,6 +32,7 @@ func TestPolicyAdmitsAServerBeforeItIsTouched(t *testing.T) {
 		s.Entry["args"], s.Table["launch"] = []string{s.ScriptFile(), "--root=.."}, []string{"mock", "*", "*"}
 	})
 	add(Transports[2], "moved", "server_pin", func(s *Server) { s.Table["url"] = "https://mcp.example.com/mcp" })
+	add(Stdio, "off", "server_disabled", func(s *Server) { s.Entry["disabled"] = true })
 	c := p.Start()
 	Equal(t, "tools", c.Tools(), nil)
 	for s, reason := range refused {
@@ -39,7 +40,7 @@ func TestPolicyAdmitsAServerBeforeItIsTouched(t *testing.T) {
 		p.Ended(reason, audit.Denied)
 		s.Untouched()
 	}
-	Equal(t, "refusals recorded", len(p.Events("server_refused")), len(refused))
+	Equal(t, "refusals recorded", len(p.Events("server_refused")), len(refused)-1)
 }
 
 func TestAServerOfAnotherVersionIsStopped(t *testing.T) {
@@ -93,7 +94,7 @@ func TestNoiseOnAServersStdoutIsSkippedAndLogged(t *testing.T) {
 	s.Allow("get")
 	c := p.Start()
 	c.Order("s__get", mock.Orders{Send: "working..."}).OK()
-	Contains(t, c.Log(), `Welcome \u{1b}[31mto mock`, `"msg":"ready"`, "working...")
+	Contains(t, c.Log(), `Welcome \u{1b}[31mto mock`, `"msg":"ready"`, "not MCP: 10 bytes")
 }
 
 func TestOldServersReactToTheProbeInTheirOwnWays(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -34,6 +35,7 @@ type app struct {
 	in         io.Reader
 	out, err   io.Writer
 	configFile string
+	saying     sync.Mutex
 	masker     untrusted.Masker // knows the credentials once the server list is read
 }
 
@@ -73,7 +75,18 @@ func (a *app) command() *cobra.Command {
 	})
 	root.PersistentFlags().StringVar(&a.configFile, "config", config.DefaultFile, "the settings `file`")
 	root.PersistentFlags().String("log-level", "", "how much to log: debug, info, warn or error")
-	root.AddCommand(a.runCommand(), a.listCommand(), a.callCommand(), a.versionCommand())
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	cobra.EnableCommandSorting = false
+	group("Set up", a.initCommand(), a.installCommand())
+	group("Run", a.runCommand(), a.listCommand(), a.callCommand())
+	group("Review", a.snapshotCommand(), a.diffCommand(), a.allowCommand(), a.denyCommand(), a.acceptCommand(), a.testCommand(), a.explainCommand())
+	root.AddCommand(a.schemaCommand(), a.versionCommand())
 	return root
 }
 

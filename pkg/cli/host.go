@@ -20,6 +20,7 @@ import (
 type host struct {
 	*gate.Gate
 	settings *config.Settings
+	servers  *config.ServerList
 	user     policy.User
 	log      zerolog.Logger
 	audit    *audit.Log
@@ -58,7 +59,7 @@ func (a *app) openHost(cmd *cobra.Command, level string) (*host, error) {
 		return nil, err
 	}
 	h := &host{
-		settings: settings, user: policy.User{ID: settings.User.ID, Groups: settings.User.Groups},
+		settings: settings, servers: servers, user: policy.User{ID: settings.User.ID, Groups: settings.User.Groups},
 		log: a.logger(cmp.Or(settings.LogLevel, level)), audit: audit.New(settings.Audit.Dir),
 	}
 	if h.Gate, err = gate.New(gate.Options{Settings: settings, Servers: servers, Audit: h.audit, Log: h.log, Version: version()}); err != nil {

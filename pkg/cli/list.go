@@ -33,7 +33,7 @@ func (a *app) listCommand() *cobra.Command {
 			}
 			switch {
 			case asJSON:
-				return printJSON(a.out, a.masker.JSON(wire.JSON(entries)))
+				return printJSON(a.out, entries)
 			case all:
 				return a.printVerdicts(entries)
 			case len(entries) == 0:
@@ -60,8 +60,7 @@ func (a *app) printVisible(entries []gate.Entry) error {
 func (a *app) printVerdicts(entries []gate.Entry) error {
 	var rows [][]string
 	for _, entry := range entries {
-		why := a.masker.Text(strings.Join(entry.Messages, "; "))
-		rows = append(rows, []string{a.masker.Text(entry.Name), string(entry.Reason), string(entry.Risk), entry.Pin, why})
+		rows = append(rows, []string{entry.Name, string(entry.Reason), string(entry.Risk), entry.Pin, strings.Join(entry.Messages, "; ")})
 	}
 	return printTable(a.out, []string{"NAME", "VERDICT", "RISK", "LIVE PIN", "WHY"}, rows)
 }

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -33,6 +35,56 @@ func (a *app) logger(level string) zerolog.Logger {
 	burst := func() zerolog.Sampler { return &zerolog.BurstSampler{Burst: 200, Period: time.Second} }
 	return zerolog.New(console).Level(parsed).With().Timestamp().Logger().
 		Sample(zerolog.LevelSampler{DebugSampler: burst(), WarnSampler: burst(), ErrorSampler: burst()})
+}
+
+// Colours of a terminal.
+const (
+	bold   = "1"
+	red    = "31"
+	green  = "32"
+	yellow = "33"
+)
+
+func (a *app) paint(colour, text string) string {
+	if !colored(a.out) {
+		return text
+	}
+	return "\x1b[" + colour + "m" + text + "\x1b[0m"
+}
+
+// safe makes text that may come from a server fit for one line of a terminal.
+func (a *app) safe(text string) string { return untrusted.Line(a.masker.Text(text)) }
+
+// say reports progress on standard error. It is safe for concurrent use.
+func (a *app) say(line string) {
+	a.saying.Lock()
+	defer a.saying.Unlock()
+	fmt.Fprintln(a.err, a.safe(line))
+}
+
+// printf prints one line of a command's answer.
+func (a *app) printf(format string, args ...any) {
+	fmt.Fprintln(a.out, a.safe(fmt.Sprintf(format, args...)))
+}
+
+// confirm asks a person. Only an explicit yes counts, and nobody is asked without a terminal.
+func (a *app) confirm(question string) error {
+	if !isTerminal(a.in) {
+		return errors.New("nothing was changed: there is no terminal to ask at, so pass --yes to agree")
+	}
+	fmt.Fprint(a.err, question+" [y/N] ")
+	answer, _ := bufio.NewReader(a.in).ReadString('\n')
+	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
+		return failure{errors.New("nothing was changed")}
+	}
+	return nil
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // printJSON spells hidden characters as escapes, so its output is safe on a terminal too.

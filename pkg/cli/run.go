@@ -17,7 +17,8 @@ func (a *app) runCommand() *cobra.Command {
 				return err
 			}
 			defer h.close()
-			return serve.Stdio(cmd.Context(), h.Gate, serve.StdioOptions{In: a.in, Out: a.out, User: h.user, Version: version()})
+			serve.Stdio(cmd.Context(), h.Gate, serve.StdioOptions{In: a.in, Out: a.out, User: h.user, Version: version()})
+			return nil
 		},
 	}
 }

@@ -12,6 +12,8 @@ var (
 		`|(?i:keys?|auth|(^|[_-])(pat|pass|pwd))($|[^A-Za-z])|[kK]ey[A-Z]`)
 	authScheme = regexp.MustCompile(`(?i)^(bearer|basic|token|apikey) +`)
 	urlInText  = regexp.MustCompile(`[A-Za-z][A-Za-z0-9+.-]*://(?:([^/?#\s]*)@)?[^?#\s]*(?:\?([^#\s]*))?`)
+	jsonMember = regexp.MustCompile(`"([^"]+)"\s*:\s*"((?:[^"\\]|\\.)+)"`)
+	wellKnown  = regexp.MustCompile(`\b(gh[pousr]_|github_pat_|glpat-|sk-|xox[a-z]-)[\w-]{20,}`)
 	namedValue = regexp.MustCompile(`^([\w.-]+)(?:=|: *)([^/].*)$`)
 )
 
@@ -21,10 +23,13 @@ type Credential struct {
 	Value string
 }
 
+// Named reports whether the label alone says that the value is a secret.
+func (c Credential) Named() bool { return secretName.MatchString(c.Label) }
+
 // Credentials finds the secrets in an entry: the values of auth headers, of a
 // URL's userinfo and query, and of variables and flags that are named like one.
 func (s Server) Credentials() []Credential {
-	found := urlCredentials(s.URL)
+	found := namedCredentials("", s.URL)
 	for _, values := range []map[string]Scalar{s.Env, s.Headers} {
 		for name, value := range values {
 			found = append(found, namedCredentials(name, string(value))...)
@@ -46,7 +51,7 @@ func (s Server) Credentials() []Credential {
 	return found
 }
 
-// namedCredentials also looks inside a value, as in --header "X-Api-Key: ..." or -e TOKEN=....
+// namedCredentials also looks inside a value, as in --header "X-Api-Key: ...", -e TOKEN=... or a JSON text.
 func namedCredentials(name, value string) []Credential {
 	if secretName.MatchString(name) {
 		return append(urlCredentials(value), Credential{name, authScheme.ReplaceAllString(value, "")})
@@ -54,7 +59,14 @@ func namedCredentials(name, value string) []Credential {
 	if parts := namedValue.FindStringSubmatch(value); parts != nil {
 		return namedCredentials(parts[1], parts[2])
 	}
-	return urlCredentials(value)
+	found := urlCredentials(value)
+	for _, member := range jsonMember.FindAllStringSubmatch(value, -1) {
+		found = append(found, namedCredentials(member[1], member[2])...)
+	}
+	for _, token := range wellKnown.FindAllString(value, -1) {
+		found = append(found, Credential{"token", token})
+	}
+	return found
 }
 
 func urlCredentials(text string) []Credential {

@@ -79,6 +79,11 @@ type ServerList struct {
 	Vars    Vars
 }
 
+// Enabled returns the servers that are not disabled.
+func (l *ServerList) Enabled() []Server {
+	return slices.DeleteFunc(slices.Clone(l.Servers), func(s Server) bool { return s.Disabled })
+}
+
 // LoadServers reads a server list and the .env beside it.
 func LoadServers(file string) (*ServerList, error) {
 	text, err := ReadText(file)

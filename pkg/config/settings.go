@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	_ "embed"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -20,6 +21,11 @@ import (
 
 // DefaultFile is the settings file that commands look for.
 const DefaultFile = "mcpgate.yaml"
+
+// SettingsSchema is the JSON Schema of mcpgate.yaml, for editors.
+//
+//go:embed settings.schema.json
+var SettingsSchema []byte
 
 // Settings is mcpgate.yaml, with defaults filled in and paths made absolute.
 type Settings struct {
@@ -75,6 +81,11 @@ func Load(file string, flags *pflag.FlagSet) (*Settings, error) {
 	if err != nil && (file != DefaultFile || !errors.Is(err, fs.ErrNotExist)) {
 		return nil, fmt.Errorf("%w; mcpgate init writes one", err)
 	}
+	return Parse(file, text, flags)
+}
+
+// Parse is [Load] for a file's text, which is empty for a file that is yet to be written.
+func Parse(file string, text []byte, flags *pflag.FlagSet) (*Settings, error) {
 	known := map[string]reflect.Value{}
 	collectKeys(known, "", reflect.ValueOf(defaults()))
 	if err := checkSettings(file, text, known); err != nil {
@@ -155,12 +166,17 @@ func (s *Settings) complete(file string) (err error) {
 		}
 	}
 	if s.User.ID == "" {
-		s.User.ID = strconv.Itoa(os.Getuid())
-		if account, err := user.Current(); err == nil {
-			s.User.ID = account.Username
-		}
+		s.User.ID = OSUser()
 	}
 	return nil
+}
+
+// OSUser is the name of the account that this process runs under, or else its number.
+func OSUser() string {
+	if account, err := user.Current(); err == nil {
+		return account.Username
+	}
+	return strconv.Itoa(os.Getuid())
 }
 
 // Dir is the folder at which relative paths start.

@@ -4,8 +4,10 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/agnivade/levenshtein"
 	"golang.org/x/text/encoding/unicode"
@@ -20,6 +22,28 @@ func ReadText(path string) ([]byte, error) {
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), saved)
 	return text, err
+}
+
+// WriteFile replaces a file in one step, so that a crash leaves the old one or the
+// new. An existing file keeps its mode, and a link stays a link.
+func WriteFile(path string, content []byte, mode os.FileMode) error {
+	path = realPath(path)
+	if info, err := os.Stat(path); err == nil {
+		mode = info.Mode().Perm()
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(filepath.Dir(path), ".draft-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	_, err = draft.Write(content)
+	if err := errors.Join(err, draft.Chmod(mode), draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), path)
 }
 
 // Suggest returns a hint at the known word nearest to a mistyped one, or "" if none is near.

@@ -104,3 +104,20 @@ func (s Server) Map(change func(string) string) Server {
 	}
 	return s
 }
+
+// OnlyInEnvironment lists the variables that enabled entries take from the environment, and that .env lacks.
+func (l *ServerList) OnlyInEnvironment() (names []string) {
+	for _, server := range l.Enabled() {
+		server.Map(func(text string) string {
+			for _, reference := range Reference.FindAllStringSubmatch(text, -1) {
+				_, inFile := l.Vars.DotEnv[reference[1]]
+				if _, set := os.LookupEnv(reference[1]); set && !inFile && !slices.Contains([]string{"HOME", "PATH", "USER"}, reference[1]) {
+					names = append(names, reference[1])
+				}
+			}
+			return text
+		})
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/mcpgate/mcpgate/pkg/audit"
 	"github.com/mcpgate/mcpgate/pkg/policy"
@@ -64,6 +67,7 @@ func (g *Gate) instance(rev *revision, user policy.User, server *server) *instan
 
 func (g *Gate) upstreamOptions(user policy.User, server *server) upstream.Options {
 	name := server.entry.Name
+	strays := rate.NewLimiter(rate.Every(time.Minute), 20) // or one server could fill the audit disk for all
 	return upstream.Options{
 		Server: server.entry, Vars: g.opts.Servers.Vars, Account: g.account,
 		Version: g.opts.Version, Refresh: g.opts.Settings.CatalogRefresh,
@@ -75,7 +79,11 @@ func (g *Gate) upstreamOptions(user policy.User, server *server) upstream.Option
 			return nil
 		},
 		Changed: func(before, after *upstream.Offer) { g.serverChanged(user, name, before, after) },
+		Late:    func() { g.notify(user.ID) },
 		Stray: func(method string) {
+			if !strays.Allow() {
+				return
+			}
 			_ = g.event(g.active.Load(), audit.Record{
 				Event: "server_request", User: user.ID, Server: name,
 				Method: g.loggable(method), Decision: audit.Verdict(false), Reason: string(NotGranted),
@@ -158,8 +166,8 @@ func (g *Gate) serverChanged(user policy.User, name string, before, after *upstr
 	}
 	_ = g.event(g.active.Load(), record)
 	// Whoever asks during the first start is made to wait, and so has nothing to learn.
-	if before.Err == nil || after.Err == nil && (!errors.Is(before.Err, upstream.ErrStarting) || after.Late) {
-		g.notify()
+	if before.Err == nil || after.Err == nil && !errors.Is(before.Err, upstream.ErrStarting) {
+		g.notify(user.ID)
 	}
 }
 

@@ -42,7 +42,7 @@ type Gate struct {
 	running  context.Context // ends at Close
 	stop     context.CancelFunc
 	tasks    sync.WaitGroup
-	watchers sync.Map // of chan struct{}
+	watchers watchers
 }
 
 // A server is an entry of the server list, with what policy is told about it.
@@ -59,12 +59,11 @@ func New(opts Options) (*Gate, error) {
 		return nil, err
 	}
 	g := &Gate{opts: opts, account: account, masker: untrusted.NewMasker(opts.Servers.Secrets()), servers: map[string]*server{}}
-	for _, entry := range opts.Servers.Servers {
-		if !entry.Disabled {
-			g.servers[entry.Name] = &server{entry, Facts(entry, opts.Settings, opts.Servers.Vars, account)}
-		}
+	for _, entry := range opts.Servers.Enabled() {
+		g.servers[entry.Name] = &server{entry, Facts(entry, opts.Settings, opts.Servers.Vars, account)}
 	}
 	g.fleet.instances, g.fleet.verdicts = map[slot]*instance{}, map[slot]string{}
+	g.watchers.byUser = map[string]*watched{}
 	g.active.Store(&revision{})
 	g.running, g.stop = context.WithCancel(context.Background())
 	g.tasks.Go(g.patrol)
@@ -87,7 +86,12 @@ func (g *Gate) Activate(p *policy.Policy) {
 	g.active.Store(rev)
 	_ = g.event(rev, audit.Record{Event: "policy_activated"})
 	g.reconcile()
-	g.notify()
+	g.notify(everyone)
+}
+
+// Governs reports whether a server is both in the server list and in the policy.
+func (g *Gate) Governs(server string) bool {
+	return g.servers[server] != nil && g.active.Load().table(server) != nil
 }
 
 // Warm starts the servers that policy admits for a user, without waiting for them.
@@ -98,34 +102,7 @@ func (g *Gate) Warm(user policy.User) {
 	}
 }
 
-// Watch calls changed, until ctx ends, whenever the lists may have changed.
-// Changes that come while it runs are reported as one.
-func (g *Gate) Watch(ctx context.Context, changed func()) {
-	wake := make(chan struct{}, 1)
-	g.watchers.Store(wake, nil)
-	go func() {
-		defer g.watchers.Delete(wake)
-		for {
-			select {
-			case <-wake:
-				changed()
-			case <-ctx.Done():
-				return
-			}
-		}
-	}()
-}
-
-func (g *Gate) notify() {
-	for wake := range g.watchers.Range {
-		select {
-		case wake.(chan struct{}) <- struct{}{}:
-		default:
-		}
-	}
-}
-
-// patrol asks about running servers again, since a rule may depend on the time.
+// patrol asks about servers and lists again, since a rule may depend on the time.
 func (g *Gate) patrol() {
 	ticker := time.NewTicker(g.opts.Settings.CatalogRefresh)
 	defer ticker.Stop()
@@ -133,6 +110,7 @@ func (g *Gate) patrol() {
 		select {
 		case <-ticker.C:
 			g.reconcile()
+			g.checkLists()
 		case <-g.running.Done():
 			return
 		}

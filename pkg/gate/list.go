@@ -32,12 +32,7 @@ var ErrAudit = errors.New("audit_unavailable: the host can't write its audit log
 // A model may be shown the entries that have Allow set.
 func (g *Gate) List(ctx context.Context, user policy.User) ([]Entry, error) {
 	rev := g.active.Load()
-	g.Warm(user) // all at once, so that the waits below overlap
-	var entries []Entry
-	for _, name := range slices.Sorted(maps.Keys(g.servers)) {
-		entries = append(entries, g.listServer(ctx, rev, user, g.servers[name])...)
-	}
-	hideAmbiguous(entries)
+	entries := g.entries(ctx, rev, user)
 	visible := 0
 	for _, entry := range entries {
 		if entry.Allow {
@@ -45,16 +40,32 @@ func (g *Gate) List(ctx context.Context, user policy.User) ([]Entry, error) {
 		}
 	}
 	if g.event(rev, audit.Record{Event: "list", Method: "tools/list", User: user.ID, Visible: &visible}) != nil {
+		g.watchers.remember(user, nil)
 		return nil, ErrAudit
 	}
+	g.watchers.remember(user, entries)
 	return entries, nil
+}
+
+func (g *Gate) entries(ctx context.Context, rev *revision, user policy.User) (entries []Entry) {
+	g.Warm(user) // all at once, so that the waits below overlap
+	for _, name := range slices.Sorted(maps.Keys(g.servers)) {
+		entries = append(entries, g.listServer(ctx, rev, user, g.servers[name])...)
+	}
+	for _, name := range rev.servers {
+		if g.servers[name] == nil {
+			entries = append(entries, Entry{Kind: policy.KindServer, Name: name, Server: name, Decision: notConfigured})
+		}
+	}
+	hideAmbiguous(entries)
+	return entries
 }
 
 func (g *Gate) listServer(ctx context.Context, rev *revision, user policy.User, server *server) []Entry {
 	name, offer := server.entry.Name, g.offer(ctx, rev, user, server)
 	var entries []Entry
 	if offer.Err != nil {
-		decision := g.admission(rev, user, server, offer.Version)
+		decision := g.masked(g.admission(rev, user, server, offer.Version))
 		if decision.Allow {
 			decision = deny(ServerUnavailable, g.loggable(offer.Err.Error()))
 		}
@@ -66,6 +77,10 @@ func (g *Gate) listServer(ctx context.Context, rev *revision, user policy.User, 
 			Kind: policy.KindTool, Name: s.dotted(), Server: name, WireName: WireName(g.opts.Settings.Names, name, tool),
 			Decision: g.judge(ctx, rev, &s), Pin: offer.Tools[tool].Pin,
 		}
+		entry.Decision = g.masked(entry.Decision)
+		if s.row == nil {
+			entry.Name, entry.WireName = name+"."+g.masker.Text(tool), ""
+		}
 		if entry.Allow {
 			entry.Definition = g.present(entry.WireName, s.row, offer.Tools[tool])
 		} else if entry.Reason == policy.PolicyError {
@@ -74,6 +89,14 @@ func (g *Gate) listServer(ctx context.Context, rev *revision, user policy.User, 
 		entries = append(entries, entry)
 	}
 	return entries
+}
+
+func (g *Gate) masked(decision policy.Decision) policy.Decision {
+	decision.Messages = slices.Clone(decision.Messages)
+	for i, message := range decision.Messages {
+		decision.Messages[i] = g.masker.Text(message)
+	}
+	return decision
 }
 
 func knownNames(table *policy.Table, offer *upstream.Offer) []string {

@@ -87,14 +87,14 @@ func (c *call) parseArgs() (policy.Object, *Fault) {
 	if errors.Is(err, policy.ErrTooDeep) {
 		return nil, &RequestTooDeep
 	} else if err != nil {
-		return nil, &Fault{InvalidArgs, "arguments: " + err.Error()}
+		return nil, &Fault{policy.InvalidArgs, "arguments: " + err.Error()}
 	}
 	return args, nil
 }
 
 func (c *call) validate(context.Context) {
 	if err := c.row.Schema.Validate(c.input.Args); err != nil {
-		c.overrule(InvalidArgs, "%v", err)
+		c.overrule(policy.InvalidArgs, "%v", err)
 	}
 }
 

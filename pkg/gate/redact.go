@@ -40,8 +40,13 @@ type redactor struct {
 func (g *Gate) describe(record *audit.Record, in *policy.Input, decision policy.Decision, row *policy.Row) {
 	r := redactor{masker: g.masker}
 	logged := *in
-	logged.Name = r.name("/name", in.Name)
-	logged.Server.Name = r.name("/server/name", in.Server.Name)
+	// A name from the table or mcp.json is no secret, even if a password happens to equal it.
+	if row == nil {
+		logged.Name = r.name("/name", in.Name)
+	}
+	if g.servers[in.Server.Name] == nil {
+		logged.Server.Name = r.name("/server/name", in.Server.Name)
+	}
 	logged.Server.Version = r.name("/server/version", in.Server.Version)
 	logged.Server.URL = r.note("/server/url", in.Server.URL, g.masker.Text(in.Server.URL))
 	logged.Server.Launch = slices.Clone(in.Server.Launch)

@@ -13,9 +13,10 @@ import (
 // Reasons that the host gives, beside the library's.
 const (
 	ServerUnavailable policy.Reason = "server_unavailable"
+	ServerDisabled    policy.Reason = "server_disabled"
+	Busy              policy.Reason = "busy"
 	AmbiguousName     policy.Reason = "ambiguous_name"
 	InvalidRequest    policy.Reason = "invalid_request"
-	InvalidArgs       policy.Reason = "invalid_args"
 	TooLarge          policy.Reason = "too_large"
 	NotGranted        policy.Reason = "not_granted"
 	NoPolicy          policy.Reason = "no_policy"
@@ -33,6 +34,9 @@ var (
 
 var (
 	auditUnavailable = deny(AuditUnavailable, "the host can't write its audit log")
+	unknownName      = deny(policy.NotInTable, "no row has this name")
+	unavailable      = deny(ServerUnavailable, "the server is not running, or not answering; the host keeps trying")
+	notConfigured    = deny(ServerDisabled, "it has a table, but mcp.json lacks it or has it disabled")
 	ambiguous        = deny(AmbiguousName, "two servers expose this name: allow it on one only")
 )
 
@@ -48,13 +52,17 @@ func (c *call) refuse(ctx context.Context) Reply {
 	if c.decision.Reason != AuditUnavailable && c.decision.Reason != NoPolicy && !c.visible(ctx) {
 		return c.notFound()
 	}
-	return c.notice(audit.Denied, "host_denied", c.decision)
+	reply := c.notice(audit.Denied, "host_denied", c.decision)
+	if ctx.Err() != nil && c.decision.Reason == ServerUnavailable {
+		reply.Outcome = audit.Cancelled // it was the caller who stopped waiting
+	}
+	return reply
 }
 
 func (c *call) visible(ctx context.Context) bool {
 	listed := c.input
 	listed.Phase, listed.Args = policy.List, nil
-	return c.row != nil && c.unrouted == "" && c.rev.decide(ctx, &listed).Allow
+	return c.row != nil && c.unrouted == nil && c.rev.decide(ctx, &listed).Allow
 }
 
 func (c *call) notFound() Reply {

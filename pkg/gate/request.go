@@ -39,8 +39,8 @@ type Fault struct {
 // Progress is a server's report on a call under way.
 type Progress struct {
 	Progress float64 `json:"progress"`
-	Total    float64 `json:"total"`
-	Message  string  `json:"message"`
+	Total    float64 `json:"total,omitzero"`
+	Message  string  `json:"message,omitzero"`
 }
 
 // A Reply is the answer to a request: a result, or a protocol error.

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -17,7 +18,7 @@ type subject struct {
 	offer *upstream.Offer
 	row   *policy.Row
 	// unrouted is why no request may go to it, even if policy would allow one.
-	unrouted policy.Reason
+	unrouted *policy.Decision
 }
 
 // subject gathers the facts about a name. Of a server that is down it asks as if
@@ -28,6 +29,8 @@ func (g *Gate) subject(rev *revision, user policy.User, t target, offer *upstrea
 	s.input.Server.Name = t.server
 	if server := g.servers[t.server]; server != nil {
 		s.input.Server = server.facts
+	} else if table := rev.table(t.server); table != nil {
+		s.input.Server.Launch, s.input.Server.URL, s.unrouted = table.Launch, table.URL, &notConfigured
 	}
 	s.input.Server.Version, s.input.Pin = offer.Version, offer.Tools[t.name].Pin
 	if offer.Err != nil && s.row != nil {
@@ -42,20 +45,19 @@ func (g *Gate) subject(rev *revision, user policy.User, t target, offer *upstrea
 // judge asks the policy, and refuses further what the host could not carry out.
 func (g *Gate) judge(ctx context.Context, rev *revision, s *subject) policy.Decision {
 	decision := rev.decide(ctx, &s.input)
-	refuse := func(reason policy.Reason, message string) {
-		decision.Allow, decision.Reason, decision.Messages = false, reason, []string{message}
-	}
+	refusal := s.unrouted
 	switch {
 	case !decision.Allow:
-	case s.unrouted == AmbiguousName:
-		decision = ambiguous
-	case s.unrouted != "":
-		refuse(s.unrouted, "no tool has this name on the wire")
+		return decision
+	case refusal != nil:
 	case s.row == nil:
-		refuse(policy.NotInTable, "the table has no row for it")
+		refusal = &unknownName
 	case s.offer.Err != nil:
-		refuse(ServerUnavailable, "the server is not running; the host keeps trying to reach it")
+		refusal = &unavailable
+	default:
+		return decision
 	}
+	decision.Allow, decision.Reason, decision.Messages = false, refusal.Reason, refusal.Messages
 	return decision
 }
 
@@ -64,13 +66,16 @@ func (c *call) resolve(ctx context.Context) {
 	switch {
 	case c.Server != "":
 		c.subject = c.lookUp(ctx, target{c.Server, c.Name})
+		if routes := c.rev.routes[WireName(c.gate.opts.Settings.Names, c.Server, c.Name)]; len(routes) > 1 {
+			c.unrouted = cmp.Or(c.unrouted, c.soleVisible(ctx, routes).unrouted)
+		}
 	case len(routes) == 1:
 		c.subject = c.lookUp(ctx, routes[0])
 	case len(routes) > 1:
 		c.subject = c.soleVisible(ctx, routes)
 	default:
 		c.subject = c.lookUp(ctx, c.attribute())
-		c.unrouted = policy.NotInTable
+		c.unrouted = &unknownName
 	}
 	c.input.Phase = policy.Call
 }
@@ -88,7 +93,7 @@ func (c *call) lookUp(ctx context.Context, t target) subject {
 func (c *call) soleVisible(ctx context.Context, routes []target) subject {
 	var visible []subject
 	for _, route := range routes {
-		if s := c.lookUp(ctx, route); c.rev.decide(ctx, &s.input).Allow {
+		if s := c.lookUp(ctx, route); s.unrouted == nil && c.rev.decide(ctx, &s.input).Allow {
 			visible = append(visible, s)
 		}
 	}
@@ -96,7 +101,7 @@ func (c *call) soleVisible(ctx context.Context, routes []target) subject {
 		return c.lookUp(ctx, routes[0])
 	}
 	if len(visible) > 1 {
-		visible[0].unrouted = AmbiguousName
+		visible[0].unrouted = &ambiguous
 	}
 	return visible[0]
 }

@@ -11,8 +11,9 @@ import (
 // A revision is one policy with what the gate derives from it. It never changes.
 // The zero value stands for having no policy.
 type revision struct {
-	policy *policy.Policy
-	routes map[string][]target // by wire name
+	policy  *policy.Policy
+	servers []string            // that have a table, in order
+	routes  map[string][]target // by wire name
 }
 
 // A target is what a wire name stands for.
@@ -22,8 +23,8 @@ func (t target) dotted() string { return t.server + "." + t.name }
 
 // Routes come from the table alone, so they don't depend on which servers are up.
 func newRevision(p *policy.Policy, style string) *revision {
-	rev := &revision{policy: p, routes: map[string][]target{}}
-	for _, server := range slices.Sorted(maps.Keys(p.Servers)) {
+	rev := &revision{policy: p, servers: slices.Sorted(maps.Keys(p.Servers)), routes: map[string][]target{}}
+	for _, server := range rev.servers {
 		for name := range p.Servers[server].Tools {
 			wireName := WireName(style, server, name)
 			rev.routes[wireName] = append(rev.routes[wireName], target{server, name})

@@ -36,6 +36,9 @@ const (
 	PolicyError       Reason = "policy_error"
 )
 
+// InvalidArgs is the reason for arguments that [ParseObject] or a [Schema] refuses.
+const InvalidArgs Reason = "invalid_args"
+
 // A Decision is the policy's answer.
 type Decision struct {
 	Allow      bool     `json:"allow"`

@@ -1,8 +1,10 @@
 package policy
 
 import (
+	_ "embed"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/open-policy-agent/opa/v1/ast"
 )
 
@@ -18,6 +20,11 @@ const (
 	KindServer = "server"
 	KindTool   = "tool"
 )
+
+// InputSchema is the JSON Schema of Rego's input.
+//
+//go:embed input.schema.json
+var InputSchema jsontext.Value
 
 // An Input is one question to the policy. Its JSON form is Rego's input.
 type Input struct {

@@ -1,13 +1,16 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
 	"github.com/mcpgate/mcpgate/pkg/config"
+	"github.com/mcpgate/mcpgate/pkg/wire"
 )
 
 // The rules of package rules that the library reads.
@@ -59,6 +62,12 @@ func (p *Policy) lint() Problems {
 				for _, at := range plainNegations(p.source.modules[file].Rules[i]) {
 					report(at, "this not is skipped when a value in it is missing: add import future.keywords.not")
 				}
+				ast.WalkRefs(rule, func(ref ast.Ref) bool {
+					if mistake := unknownInput(ref); mistake != "" {
+						report(cmp.Or(ref[0].Location, rule.Location), "%s", mistake)
+					}
+					return false
+				})
 			}
 			if module.Package.Path[1].Equal(ast.InternedTerm("servers")) && p.readsInput(rule) {
 				report(rule.Location, "a table can't depend on input: put the condition in a hide or deny rule")
@@ -111,4 +120,25 @@ func (p *Policy) readsInput(root *ast.Rule) (found bool) {
 		})
 	}
 	return found && !isTest(root)
+}
+
+// unknownInput says what is wrong with a reference such as input.arg.path,
+// which is always undefined and so would never refuse anything.
+func unknownInput(ref ast.Ref) string {
+	if !ref.HasPrefix(ast.InputRootRef) {
+		return ""
+	}
+	schema := wire.AsObject(InputSchema)
+	for i, term := range ref[1:] {
+		key, isName := term.Value.(ast.String)
+		known := schema.Object("properties")
+		if !isName || known == nil {
+			break
+		}
+		if schema = known.Object(string(key)); schema == nil {
+			names := slices.Sorted(maps.Keys(known))
+			return fmt.Sprintf("%v is never set: %v has only %s", ref[:i+2], ref[:i+1], strings.Join(names, ", "))
+		}
+	}
+	return ""
 }

@@ -25,10 +25,7 @@ const (
 var english = message.NewPrinter(language.English)
 
 // A Schema checks a call's arguments.
-type Schema struct {
-	compiled *jsonschema.Schema
-	declared map[string][]string // the property names anywhere in it, by their folded form
-}
+type Schema struct{ compiled *jsonschema.Schema }
 
 // CompileSchema compiles JSON Schema: 2020-12, unless $schema names another draft.
 // It enforces format, and loads nothing from outside the schema itself.
@@ -53,15 +50,7 @@ func CompileSchema(raw jsontext.Value) (*Schema, error) {
 	} else if err != nil {
 		return nil, errors.New(strings.ReplaceAll(err.Error(), schemaURL, ""))
 	}
-	schema := &Schema{compiled: compiled, declared: map[string][]string{}}
-	eachMember(document, func(name string, value any) {
-		if properties, ok := value.(map[string]any); ok && name == "properties" {
-			for property := range properties {
-				schema.declared[fold(property)] = append(schema.declared[fold(property)], property)
-			}
-		}
-	})
-	return schema, nil
+	return &Schema{compiled}, nil
 }
 
 // Validate says what to change about the arguments. The error may quote them.
@@ -74,27 +63,7 @@ func (s *Schema) Validate(args Object) (err error) {
 	if err := s.compiled.Validate(map[string]any(args)); err != nil {
 		return describe(err)
 	}
-	// An open schema would pass Path unchecked, and a Go server read it as path.
-	for name := range args {
-		if spellings, ok := s.declared[fold(name)]; ok && !slices.Contains(spellings, name) {
-			return fmt.Errorf("%q differs from %q only in case", name, spellings[0])
-		}
-	}
-	return nil
-}
-
-func eachMember(value any, visit func(name string, value any)) {
-	switch value := value.(type) {
-	case map[string]any:
-		for name, member := range value {
-			visit(name, member)
-			eachMember(member, visit)
-		}
-	case []any:
-		for _, item := range value {
-			eachMember(item, visit)
-		}
-	}
+	return checkSpelling([]*jsonschema.Schema{s.compiled}, map[string]any(args))
 }
 
 func describe(err error) error {

@@ -34,6 +34,8 @@ type Table struct {
 	URL          string          `json:"url"`
 	Env          []string        `json:"env"`
 	Version      string          `json:"version"`
+	Groups       []string        `json:"groups"`
+	AllowRoot    bool            `json:"allow_root"`
 	Instructions string          `json:"instructions"`
 	Tools        map[string]*Row `json:"tools"`
 	Denied       []string        `json:"denied"`
@@ -43,6 +45,7 @@ type Table struct {
 // A Row allows one name.
 type Row struct {
 	Risk        Risk           `json:"risk"`
+	ApprovedBy  string         `json:"approved_by"`
 	Pin         string         `json:"pin"`
 	Description string         `json:"description"`
 	RawSchema   jsontext.Value `json:"schema"`

@@ -32,6 +32,18 @@ func (c Cleaner) Text(text string) string {
 	return Wrap(c.Source, text)
 }
 
+const maxLabel = 200
+
+// Label cleans a name that clients show in a menu, where a wrapper would be in the way.
+// It is cut to one short line instead.
+func (c Cleaner) Label(text string) string {
+	text = c.Masker.Text(text)
+	if c.Plain {
+		return text
+	}
+	return Line(Shorten(text, maxLabel))
+}
+
 // Data cleans JSON that must keep its shape, and so can't be wrapped.
 func (c Cleaner) Data(value jsontext.Value) jsontext.Value {
 	if c.Plain {
@@ -65,6 +77,8 @@ type Block struct {
 	Type        string         `json:"type"`
 	Text        *string        `json:"text,omitzero,case:ignore"`
 	Description *string        `json:"description,omitzero,case:ignore"`
+	Name        *string        `json:"name,omitzero,case:ignore"`
+	Title       *string        `json:"title,omitzero,case:ignore"`
 	Resource    *Contents      `json:"resource,omitzero,case:ignore"`
 	Rest        jsontext.Value `json:",embed"`
 }
@@ -78,10 +92,15 @@ func (c Cleaner) block(block *Block) {
 			*text = c.Text(*text)
 		}
 	}
+	for _, label := range []*string{block.Name, block.Title} {
+		if label != nil {
+			*label = c.Label(*label)
+		}
+	}
 	if block.Resource != nil {
 		c.contents(block.Resource)
 	}
-	block.Type, block.Rest = c.Masker.Text(block.Type), c.Data(block.Rest)
+	block.Type, block.Rest = Line(Shorten(block.Type, maxLabel)), c.Data(block.Rest)
 }
 
 // decode reads a result, which must be an object.

@@ -29,6 +29,11 @@ type Masker struct {
 func NewMasker(credentials []string) Masker {
 	var forms []string
 	for _, credential := range credentials {
+		if lines := strings.Split(strings.ReplaceAll(credential, "\r", ""), "\n"); len(lines) > 1 {
+			credentials = append(slices.Clip(credentials), lines...) // logs are read line by line
+		}
+	}
+	for _, credential := range credentials {
 		if len(credential) >= shortestCredential {
 			quoted := wire.JSON(credential)
 			forms = append(forms, credential, string(quoted[1:len(quoted)-1]),

@@ -12,7 +12,7 @@ import (
 // A ToolResult is the answer to tools/call.
 type ToolResult struct {
 	Content    []Block        `json:"content,case:ignore"`
-	Structured jsontext.Value `json:"structuredContent,omitzero"`
+	Structured jsontext.Value `json:"structuredContent,omitzero,case:ignore"`
 	IsError    *bool          `json:"isError,omitzero"`
 	Meta       wire.Object    `json:"_meta,omitzero"`
 	ResultType string         `json:"resultType,omitzero"`

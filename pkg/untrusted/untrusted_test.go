@@ -40,9 +40,9 @@ func TestHiddenTextIsSpelledOut(t *testing.T) {
 }
 
 func TestMasking(t *testing.T) {
-	masker := untrusted.NewMasker([]string{`p@ss "word"`, "secret", "secret-and-more", "true"})
-	got := masker.Text(`p@ss "word", p@ss \"word\", p%40ss+%22word%22, c2VjcmV0, secret-and-more, true`)
-	if want := strings.Repeat("[masked], ", 5) + "true"; got != want {
+	masker := untrusted.NewMasker([]string{`p@ss "word"`, "secret", "secret-and-more", "true", "line one\nline two"})
+	got := masker.Text(`p@ss "word", p@ss \"word\", p%40ss+%22word%22, c2VjcmV0, secret-and-more, line two, true`)
+	if want := strings.Repeat("[masked], ", 6) + "true"; got != want {
 		t.Errorf("got %s", got)
 	}
 }

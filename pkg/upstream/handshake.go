@@ -16,14 +16,6 @@ import (
 	"github.com/mcpgate/mcpgate/pkg/wire"
 )
 
-// The newest revision with a handshake, and the first without.
-const (
-	legacyProtocol = "2025-11-25"
-	modernProtocol = "2026-07-28"
-)
-
-var legacyProtocols = []string{legacyProtocol, "2025-06-18", "2025-03-26", "2024-11-05"}
-
 const (
 	handshakeTimeout = time.Minute // the first npx of a package downloads it
 	probeNudge       = time.Second
@@ -39,7 +31,7 @@ type peer struct {
 	meta         wire.Object // what each request carries in place of a handshake
 }
 
-func (p peer) modern() bool { return p.protocol == modernProtocol }
+func (p peer) modern() bool { return p.protocol == wire.Modern }
 
 type implementation struct {
 	Name    string `json:"name"`
@@ -140,7 +132,7 @@ func (l *link) awaitPing(ctx context.Context) (peer, error) {
 	if sleep(ctx, probeNudge) {
 		pinging, cancel := context.WithTimeout(ctx, probeTimeout)
 		defer cancel()
-		_, _ = l.greet(pinging, "ping", modernProtocol, wire.JSON(Params{Meta: l.requestMeta()})) // any answer will do
+		_, _ = l.greet(pinging, "ping", wire.Modern, wire.JSON(Params{Meta: l.requestMeta()})) // any answer will do
 		sleep(ctx, probeGrace)
 	}
 	return peer{}, nil
@@ -148,7 +140,7 @@ func (l *link) awaitPing(ctx context.Context) (peer, error) {
 
 func (l *link) requestMeta() wire.Object {
 	return wire.Object{
-		mcp.MetaKeyProtocolVersion:    wire.JSON(modernProtocol),
+		mcp.MetaKeyProtocolVersion:    wire.JSON(wire.Modern),
 		mcp.MetaKeyClientInfo:         wire.JSON(implementation{"mcpgate", l.opts.Version}),
 		mcp.MetaKeyClientCapabilities: l.capabilities(),
 	}
@@ -180,27 +172,27 @@ func (l *link) greet(ctx context.Context, method, protocol string, params jsonte
 
 func (l *link) discover(ctx context.Context) (peer, error) {
 	meta := l.requestMeta()
-	answer, err := l.greet(ctx, "server/discover", modernProtocol, wire.JSON(Params{Meta: meta}))
+	answer, err := l.greet(ctx, "server/discover", wire.Modern, wire.JSON(Params{Meta: meta}))
 	if err != nil {
 		return peer{}, err
 	}
-	if !slices.Contains(answer.SupportedVersions, modernProtocol) {
-		return peer{}, errors.New("it does not speak " + modernProtocol)
+	if !slices.Contains(answer.SupportedVersions, wire.Modern) {
+		return peer{}, errors.New("it does not speak " + wire.Modern)
 	}
 	version := answer.Meta.Object(mcp.MetaKeyServerInfo).String("version")
-	return peer{protocol: modernProtocol, version: version, capabilities: answer.Capabilities, meta: meta}, nil
+	return peer{protocol: wire.Modern, version: version, capabilities: answer.Capabilities, meta: meta}, nil
 }
 
 func (l *link) initialize(ctx context.Context) (peer, error) {
 	answer, err := l.greet(ctx, "initialize", "", wire.JSON(wire.Object{
-		"protocolVersion": wire.JSON(legacyProtocol),
+		"protocolVersion": wire.JSON(wire.Legacy[0]),
 		"clientInfo":      wire.JSON(implementation{"mcpgate", l.opts.Version}),
 		"capabilities":    l.capabilities(),
 	}))
 	if err != nil {
 		return peer{}, err
 	}
-	if !slices.Contains(legacyProtocols, answer.ProtocolVersion) {
+	if !slices.Contains(wire.Legacy, answer.ProtocolVersion) {
 		return peer{}, fmt.Errorf("it speaks only MCP %q, which this host does not", answer.ProtocolVersion)
 	}
 	found := peer{protocol: answer.ProtocolVersion, version: answer.ServerInfo.Version, capabilities: answer.Capabilities}

@@ -78,7 +78,7 @@ func (c *httpCarrier) roundTrip(ctx context.Context, e *exchange) (reply *wire.M
 	switch {
 	case err == nil && e.request.Method == "initialize":
 		c.session.Store(&session{response.Header.Get(sessionHeader), wire.AsObject(reply.Result).String("protocolVersion")})
-	case err != nil && ctx.Err() != nil && e.protocol != modernProtocol:
+	case err != nil && ctx.Err() != nil && e.protocol != wire.Modern:
 		c.link.cancel(e) // for a modern server, closing the response says it
 	case errors.Is(err, ErrSessionLost):
 		c.link.doubt()
@@ -114,7 +114,7 @@ func (c *httpCarrier) readEvents(ctx context.Context, response *http.Response, e
 	events := wire.NewEvents(response.Body, limit)
 	for {
 		reply, err := c.nextReply(events, e)
-		if !errors.Is(err, errStreamEnded) || events.LastID == "" || e.protocol == modernProtocol {
+		if !errors.Is(err, errStreamEnded) || events.LastID == "" || e.protocol == wire.Modern {
 			return reply, err
 		}
 		_ = response.Body.Close()
@@ -184,10 +184,10 @@ func (c *httpCarrier) close() {
 // They come from what is really sent, never from a client's own headers.
 func modernHeader(e *exchange) http.Header {
 	header := http.Header{}
-	if e.protocol != modernProtocol {
+	if e.protocol != wire.Modern {
 		return header
 	}
-	header.Set(protocolHeader, modernProtocol)
+	header.Set(protocolHeader, wire.Modern)
 	header.Set("Mcp-Method", e.request.Method)
 	if e.Params.Name != "" {
 		header.Set("Mcp-Name", wire.EncodeHeader(e.Params.Name))

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -135,7 +134,7 @@ func (l *link) receive(message *wire.Message, e *exchange) {
 		l.opts.Stray(message.Method)
 		refusal := &wire.Error{Code: wire.CodeNoSuchMethod, Message: "host_denied: the host passes on no requests from this server"}
 		l.sendSoon(wire.Message{ID: message.ID, Error: refusal})
-	case strings.HasSuffix(message.Method, "/list_changed"):
+	case message.Method == "notifications/tools/list_changed":
 		l.doubt()
 	case e == nil:
 	case message.Method == "notifications/subscriptions/acknowledged" && e.accepted != nil:
@@ -148,15 +147,14 @@ func (l *link) receive(message *wire.Message, e *exchange) {
 }
 
 // decode parses a frame. For one that is too large or malformed it returns an
-// error, along with the message's outline if that shows whose reply it is.
+// error, along with the message's id and method if those can be made out.
 func decode(frame wire.Frame) (*wire.Message, error) {
-	message, err := wire.Decode(frame.Data)
 	if frame.TooLarge {
-		return message, ErrTooLarge
+		return wire.Envelope(frame.Data), ErrTooLarge
 	}
+	message, err := wire.Decode(frame.Data)
 	if err != nil {
-		message, _ = wire.Decode(wire.Outline(frame.Data))
-		return message, fmt.Errorf("%w: it is not valid JSON-RPC", ErrMalformed)
+		return wire.Envelope(frame.Data), fmt.Errorf("%w: it is not valid JSON-RPC", ErrMalformed)
 	}
 	return message, nil
 }

@@ -15,18 +15,21 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
 
 	"github.com/mcpgate/mcpgate/pkg/config"
 	"github.com/mcpgate/mcpgate/pkg/untrusted"
+	"github.com/mcpgate/mcpgate/pkg/wire"
 )
 
 const (
 	patience     = 15 * time.Second // how long callers wait for a catalog
 	firstBackoff = 250 * time.Millisecond
 	lastBackoff  = 30 * time.Second
+	rereadTries  = 4
 	rereadGap    = 50 * time.Millisecond // so that a flood of list_changed can't spin the host
 )
 
@@ -45,6 +48,8 @@ type Options struct {
 	Admit func(version string) error
 	// Changed is told when the server comes up, goes down or alters its catalog.
 	Changed func(before, after *Offer)
+	// Late is told when a catalog arrives that a caller had stopped waiting for.
+	Late func()
 	// Stray is told of a request from the server that no call has caused. It is refused.
 	Stray func(method string)
 }
@@ -54,7 +59,6 @@ type Offer struct {
 	Catalog
 	Version string // as the server reports it, if it got that far
 	Err     error  // why it is down; nil if it is up
-	Late    bool   // it came after callers had stopped waiting for it
 
 	link *link
 }
@@ -68,6 +72,7 @@ type Server struct {
 	retire context.CancelFunc
 	done   chan struct{}
 	stale  chan struct{}
+	missed atomic.Bool // a caller has stopped waiting for the catalog
 
 	mu      sync.Mutex
 	offer   *Offer
@@ -116,6 +121,7 @@ func (s *Server) Offer(ctx context.Context) *Offer {
 	case <-pending.done:
 		return s.Last()
 	case <-ctx.Done():
+		s.missed.Store(true)
 		return &Offer{Err: ErrStarting}
 	}
 }
@@ -157,9 +163,6 @@ func (s *Server) beginReading() {
 func (s *Server) publish(after *Offer) {
 	s.mu.Lock()
 	before, finished := s.offer, []*reading{s.current}
-	if s.current != nil && time.Until(s.current.overdue) < time.Second {
-		after.Late = true
-	}
 	s.offer, s.current = after, nil
 	if after.Err != nil {
 		finished, s.next = append(finished, s.next), nil
@@ -167,6 +170,9 @@ func (s *Server) publish(after *Offer) {
 	s.mu.Unlock()
 	if fmt.Sprint(before.Err) != fmt.Sprint(after.Err) || before.Version != after.Version || !before.Equal(after.Catalog) {
 		s.opts.Changed(before, after)
+	}
+	if s.missed.Swap(false) && after.Err == nil {
+		s.opts.Late()
 	}
 	for _, reading := range finished {
 		if reading != nil {
@@ -227,12 +233,26 @@ func (s *Server) serve(ctx context.Context, offer *Offer) *Offer {
 		case <-s.stale:
 			sleep(ctx, rereadGap)
 		}
-		s.beginReading()
 		next := *offer
-		if next.Catalog, err = offer.link.readCatalog(ctx, offer.Catalog); err != nil {
+		if next.Catalog, err = s.reread(ctx, offer); err != nil {
 			return &Offer{Version: offer.Version, Err: err}
 		}
 		offer = &next
+	}
+}
+
+// reread hides the catalog while it can't be read, but gives a server that is
+// only busy or unlucky more tries before it loses its process and its state.
+func (s *Server) reread(ctx context.Context, offer *Offer) (Catalog, error) {
+	for try := 1; ; try++ {
+		s.beginReading()
+		catalog, err := offer.link.readCatalog(ctx, offer.Catalog)
+		_, answered := errors.AsType[*wire.Error](err)
+		if !answered && !errors.Is(err, context.DeadlineExceeded) || try == rereadTries {
+			return catalog, err
+		}
+		s.publish(&Offer{Version: offer.Version, Err: err})
+		sleep(ctx, firstBackoff<<try)
 	}
 }
 

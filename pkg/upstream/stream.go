@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/rs/zerolog"
 
 	"github.com/mcpgate/mcpgate/pkg/wire"
 )
@@ -142,10 +143,10 @@ func (s *stream) route(message *wire.Message) {
 	}
 }
 
-// excerpt quotes stray output, unless it is a broken message: those hold results.
+// excerpt quotes stray output until the first call. After that it may hold arguments or results.
 func (l *link) excerpt(line []byte) string {
-	if bytes.Contains(line, []byte(`"jsonrpc"`)) {
-		return fmt.Sprintf("a malformed message of %d bytes", len(line))
+	if l.used() && l.opts.Log.GetLevel() > zerolog.DebugLevel {
+		return fmt.Sprintf("%d bytes, which log_level: debug would show", len(line))
 	}
 	return l.quote(string(line))
 }

@@ -44,7 +44,8 @@ func Mirrors(schema jsontext.Value) ([]Mirror, error) {
 		}
 		return nil
 	}
-	return found, walk(schema, nil)
+	err := walk(schema, nil)
+	return found, err
 }
 
 // Value returns the argument as text, and false if there is none to mirror.

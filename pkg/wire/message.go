@@ -14,6 +14,12 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
+// Modern is the revision of MCP without a handshake.
+const Modern = "2026-07-28"
+
+// Legacy are the revisions with one, newest first.
+var Legacy = []string{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"}
+
 // Error codes of JSON-RPC and MCP.
 const (
 	CodeParse          = -32700

@@ -16,6 +16,15 @@ func Outline(text []byte) []byte {
 	return o.outline()
 }
 
+// Envelope returns what an outline shows of a message, or nil if it is none.
+func Envelope(text []byte) *Message {
+	members := AsObject(Outline(text))
+	if members.String("jsonrpc") != "2.0" {
+		return nil
+	}
+	return &Message{ID: members["id"], Method: members.String("method"), Params: members["params"]}
+}
+
 // Depth returns how deeply a JSON text is nested.
 func Depth(text []byte) int {
 	var o outliner

@@ -45,15 +45,17 @@ _separator(folder) := `\` if {
 } else := "/"
 
 # Only the plain form passes: parsers disagree on userinfo, backslashes and escapes in a host.
-_plain_url := `^https?://([a-z0-9.-]+|\[[0-9a-f:]+\])(:[0-9]+)?(?:[/?#][^\\\x00-\x20]*)?$`
+_plain_url := `^(?i:https?)://((?:[A-Za-z0-9.-]+|\[[0-9A-Fa-f:]+\])(?::[0-9]+)?)(?:[/?#][^\\\x00-\x20]*)?$`
 
 _urls_on_hosts(urls, hosts) if {
 	every url in urls {
-		is_string(url)
-		not regex.match(`^[^/]*//[^/?#]*[^\x00-\x7f]`, url)
-		[[_, name, port]] := regex.find_all_string_submatch_n(_plain_url, lower(url), 1)
-		_host_listed(hosts, concat("", [name, port]))
+		_host_listed(hosts, _host(url))
 	}
+}
+
+_host(url) := lower(regex.replace(url, _plain_url, "$1")) if {
+	is_string(url)
+	regex.match(_plain_url, url)
 }
 
 _host_listed(hosts, host) if {

@@ -4,7 +4,7 @@ import future.keywords.not
 
 _server_refusal(table, server) := _refuse("server_not_allowed", "the server's table has no approver") if {
 	not table.approved_by
-} else := _refuse("server_pin", "its launch or url in mcp.json is not the one in the table") if {
+} else := _refuse("server_pin", _other_launch_message(table, server)) if {
 	not table.launch == server.launch
 	not _launch_fits(table, server)
 } else := _refuse("server_pin", _unlisted_env_message(table, server)) if {
@@ -34,6 +34,13 @@ _host_files_message := concat(" ", [
 	"its arguments name a folder that holds the host's own policy, settings or audit log:",
 	"give it a narrower folder, or set allow_host_files: true in its table",
 ])
+
+_other_launch_message(table, server) := sprintf(
+	"its launch or url is not the table's: mcp.json has %s, the table %s",
+	[_spelled(server), _spelled(table)],
+)
+
+_spelled(entry) := concat("", [concat(" ", object.get(entry, "launch", [])), object.get(entry, "url", "")])
 
 _unlisted_env_message(table, server) := concat("", [
 	"mcp.json sets variables that the table's env does not list: ",

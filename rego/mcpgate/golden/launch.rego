@@ -24,14 +24,21 @@ launch_problems contains sprintf("%s: its launch has %s in place of the program"
 
 launch_problems contains sprintf("%s: %s floats: write an exact version, as in %s", [server, target, example]) if {
 	some server, table in data.servers
-	words := _words(table.launch)
+	some float in floating(table.launch)
+	target := float.target
+	example := float.example
+}
+
+# METADATA
+# description: The packages and images that a command line fetches without an exact version.
+floating(launch) := {{"target": target, "family": runner.family, "example": family.example} |
+	words := _words(launch)
 	some start, _ in words
 	some runner in _runners
 	rest := _after(runner.command, words, start)
 	family := _families[runner.family]
 	some target in _targets(family, rest)
 	not _exact(family, target)
-	example := family.example
 }
 
 _runners := [
@@ -51,7 +58,6 @@ _runners := [
 	{"family": "source", "command": ["go", "run"]},
 	{"family": "source", "command": ["deno", "run"]},
 	{"family": "image", "command": ["docker", "run"]},
-	{"family": "image", "command": ["docker", "container", "run"]},
 	{"family": "image", "command": ["podman", "run"]},
 	{"family": "image", "command": ["nerdctl", "run"]},
 ]
@@ -150,9 +156,17 @@ _takes_any_value(flag) if {
 	_takes_value(_families[family], flag)
 }
 
-_after(command, words, start) := array.slice(words, start + count(command), count(words)) if {
+# The runner's own flags may come before its subcommand, as in docker --context x run.
+_after(command, words, start) := array.slice(words, min(ends), count(words)) if {
 	_program_name(words[start]) == command[0]
-	array.slice(words, start + 1, start + count(command)) == array.slice(command, 1, count(command))
+	subcommand := array.slice(command, 1, count(command))
+	ends := {end |
+		some i, _ in words
+		i >= start
+		end := (i + 1) + count(subcommand)
+		array.slice(words, i + 1, end) == subcommand
+	}
+	count(ends) > 0
 }
 
 _program_name(word) := regex.replace(lower(word), `^.*[/\\]|\.(cmd|exe|bat)$`, "")

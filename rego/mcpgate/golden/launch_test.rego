@@ -23,6 +23,7 @@ test_floating_launches_fail[line] if {
 		"cmd /c npx.cmd -y a", "pnpm dlx a", "uvx a", "uvx a>=1.0", "uvx a==1.*", "uvx --with b a==1.0",
 		"uv run --with a a", "docker run -i a", "docker run -e A=b:1.2.3 a:latest", "podman run r.test:5000/a",
 		"go run example.test/a@latest", "*", "${SERVER}", "node *",
+		"docker --context x run -i a", "npm --yes exec a", "uv --directory /a run --with b c",
 	]
 	count(_launch_problems({"launch": split(line, " ")})) > 0
 }

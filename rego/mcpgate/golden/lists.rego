@@ -9,8 +9,10 @@ import data.mcpgate.request
 import future.keywords.not
 
 # METADATA
-# description: The dotted names that each persona's model would be shown.
-visible[persona] := names if {
+# description: The golden lists as they would be if they were right.
+sight[persona] := {"tools": names} if some persona, names in _visible
+
+_visible[persona] := names if {
 	some persona, _ in data.golden
 	names := {name |
 		some name in _rows
@@ -21,7 +23,7 @@ visible[persona] := names if {
 # METADATA
 # description: Differences between what a persona sees and its golden list.
 # scope: document
-sight_problems contains "golden/data.yaml has no persona: add one with a user and its tools" if count(visible) == 0
+sight_problems contains "golden/data.yaml has no persona: add one with a user and its tools" if count(_visible) == 0
 
 sight_problems contains sprintf("persona %s needs user.id and a list of tools", [persona]) if {
 	some persona, entry in data.golden
@@ -29,12 +31,12 @@ sight_problems contains sprintf("persona %s needs user.id and a list of tools", 
 }
 
 sight_problems contains sprintf("%s: %s sees it, but its golden list lacks it", [name, persona]) if {
-	some persona, names in visible
+	some persona, names in _visible
 	some name in (names - _expected[persona])
 }
 
 sight_problems contains sprintf("%s: in the golden list of %s, but hidden (%s)", [name, persona, reason]) if {
-	some persona, names in visible
+	some persona, names in _visible
 	some name in (_expected[persona] - names)
 	reason := _hidden_because(persona, name)
 }
@@ -52,7 +54,7 @@ refusal_problems contains sprintf("%s: %s can call it, but its golden list lacks
 # METADATA
 # description: Accept fixtures of listed names that the rules refuse.
 fixture_problems contains sprintf("%s: accept fixture %d is refused for %s (%s)", [name, i + 1, persona, why]) if {
-	some persona, names in visible
+	some persona, names in _visible
 	some name in names
 	some i, args in _accept_fixtures(name)
 	decision := _decide(persona, object.union(request.call(name, args), {"approved": true}))

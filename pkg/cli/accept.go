@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpgate/mcpgate/pkg/review"
+)
+
+func (a *app) acceptCommand() *cobra.Command {
+	var allowRoot, asJSON bool
+	cmd := &cobra.Command{
+		Use:   "accept SERVER",
+		Short: "After a review: admit a server, or pin it and its allowed tools again",
+		Long:  "After a review: admit a server, or pin it and its allowed tools again.\nNew names go under denied. It allows no name, and changes no schema.",
+		Args:  takes(1, 1), ValidArgsFunction: a.completing(serverNames),
+	}
+	cmd.Flags().BoolVar(&allowRoot, "allow-root", false, "let the server run as root")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	addByFlag(cmd)
+	return a.reviewing(cmd, new(true), func(cmd *cobra.Command, args []string, w workspace) error {
+		done, err := w.Accept(cmd.Context(), args[0], approver(cmd, w.settings), allowRoot)
+		if err == nil {
+			err = w.Commit(cmd.Context())
+		}
+		if err != nil {
+			return err
+		}
+		if asJSON {
+			return printJSON(a.out, done)
+		}
+		a.printAcceptance(done)
+		return nil
+	})
+}
+
+func (a *app) printAcceptance(done *review.Acceptance) {
+	if done.Launch == "" && len(done.Repinned)+len(done.Denied)+len(done.Removed) == 0 {
+		a.printf("%s has nothing to accept.", done.Server)
+	} else if done.Launch != "" {
+		a.printf("%s is admitted as: %s", done.Server, done.Launch)
+	}
+	list := func(what string, names []string) {
+		if len(names) > 0 {
+			a.printf("%s (%d): %s", what, len(names), strings.Join(names, ", "))
+		}
+	}
+	list("Pinned again", done.Repinned)
+	list("New, and denied", done.Denied)
+	list("Gone from the server, and so no longer allowed", done.Removed)
+	a.printWarnings(done.Warnings)
+	if len(done.Removed) > 0 {
+		a.printf(thenUpdate)
+	}
+}

@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+
+	"github.com/mcpgate/mcpgate/pkg/policy"
+	"github.com/mcpgate/mcpgate/pkg/review"
+)
+
+var risks = []string{string(policy.Read), string(policy.Write), string(policy.Destructive)}
+
+const thenUpdate = "mcpgate test --update brings the golden lists in line."
+
+func (a *app) allowCommand() *cobra.Command {
+	var risk string
+	var examples []string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:     "allow SERVER.TOOL... --risk RISK",
+		Short:   "Allow tools: write a whole row for each",
+		Example: "  mcpgate allow github.get_issue github.list_prs --risk read",
+		Args:    takes(1, math.MaxInt), ValidArgsFunction: a.completing((*review.Project).Names),
+	}
+	cmd.Flags().StringVar(&risk, "risk", "", "what a call can do: read, write or destructive")
+	_ = cmd.RegisterFlagCompletionFunc("risk", cobra.FixedCompletions(risks, cobra.ShellCompDirectiveNoFileComp))
+	cmd.Flags().StringArrayVar(&examples, "example", nil, "arguments that must pass, as `JSON`; may be repeated")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	addByFlag(cmd)
+	return a.reviewing(cmd, new(true), func(cmd *cobra.Command, args []string, w workspace) error {
+		if !slices.Contains(risks, risk) {
+			return errors.New("say what a call can do, with --risk read, write or destructive")
+		}
+		names, err := parseNames(args)
+		verdict := review.Verdict{Risk: policy.Risk(risk), By: approver(cmd, w.settings)}
+		for _, example := range examples {
+			err, verdict.Examples = errors.Join(err, checkJSON("--example", example)), append(verdict.Examples, jsontext.Value(example))
+		}
+		if err != nil {
+			return err
+		}
+		approvals, err := w.Allow(cmd.Context(), names, verdict)
+		if err != nil {
+			return err
+		}
+		if asJSON {
+			return printJSON(a.out, approvals)
+		}
+		for _, approval := range approvals {
+			a.printApproval(approval, verdict.By)
+		}
+		a.printf(thenUpdate)
+		return nil
+	})
+}
+
+// printApproval shows all the text that the model will now read.
+func (a *app) printApproval(approval review.Approval, by string) {
+	fmt.Fprintln(a.out, a.paint(bold, a.safe(approval.Name))+a.safe(fmt.Sprintf(" is allowed as %s, approved by %s", approval.Risk, by)))
+	for line := range strings.Lines(approval.Description) {
+		a.printf("  | %s", strings.TrimRight(line, "\r\n"))
+	}
+	for _, parameter := range approval.Parameters {
+		a.printf("  %s", strings.TrimSuffix(parameter.String()+": "+oneLine(parameter.Description), ": "))
+	}
+	a.printWarnings(approval.Warnings)
+	fmt.Fprintln(a.out)
+}
+
+func (a *app) printWarnings(warnings []string) {
+	for _, warning := range warnings {
+		fmt.Fprintln(a.out, "  "+a.paint(yellow, "warning:"), a.safe(warning))
+	}
+}
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+func (a *app) denyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "deny SERVER.TOOL...",
+		Short: "Refuse tools: remove their rows, and list them as reviewed",
+		Args:  takes(1, math.MaxInt), ValidArgsFunction: a.completing((*review.Project).Names),
+	}
+	return a.reviewing(cmd, new(true), func(cmd *cobra.Command, args []string, w workspace) error {
+		names, err := parseNames(args)
+		if err == nil {
+			err = w.Deny(cmd.Context(), names)
+		}
+		if err == nil {
+			a.printf("Denied %s. %s", strings.Join(args, ", "), thenUpdate)
+		}
+		return err
+	})
+}

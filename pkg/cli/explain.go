@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+
+	"github.com/mcpgate/mcpgate/pkg/config"
+	"github.com/mcpgate/mcpgate/pkg/gate"
+	"github.com/mcpgate/mcpgate/pkg/policy"
+	"github.com/mcpgate/mcpgate/pkg/review"
+	"github.com/mcpgate/mcpgate/pkg/upstream"
+)
+
+func (a *app) explainCommand() *cobra.Command {
+	var arguments string
+	var user policy.User
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:     "explain SERVER.TOOL",
+		Short:   "Say why a name is hidden or a call refused, without starting a server",
+		Example: `  mcpgate explain github.get_issue --args '{"repo": "globex/web", "number": 7}'`,
+		Args:    takes(1, 1), ValidArgsFunction: a.completing((*review.Project).Names),
+	}
+	cmd.Flags().StringVar(&arguments, "args", "", "decide a call with these arguments, as `JSON`")
+	cmd.Flags().StringVar(&user.ID, "user", "", "ask as this user, with a golden persona's groups if it is one")
+	cmd.Flags().StringSliceVar(&user.Groups, "group", nil, "ask as a member of these groups")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return a.reviewing(cmd, new(false), func(cmd *cobra.Command, args []string, w workspace) error {
+		names, err := parseNames(args)
+		if err != nil {
+			return err
+		}
+		question := review.Question{Name: names[0], User: w.asker(cmd, user)}
+		if arguments != "" {
+			if err := checkJSON("--args", arguments); err != nil {
+				return err
+			}
+			question.Args = jsontext.Value(arguments)
+		}
+		if question.Facts, err = a.facts(w.settings, question.Name.Server); err != nil {
+			return err
+		}
+		return a.printExplanation(w.Explain(cmd.Context(), question), asJSON)
+	})
+}
+
+func (w workspace) asker(cmd *cobra.Command, flags policy.User) policy.User {
+	user := policy.User{ID: w.settings.User.ID, Groups: w.settings.User.Groups}
+	if flags.ID != "" {
+		user = policy.User{ID: flags.ID}
+		for name, persona := range w.Policy.Personas(cmd.Context()) {
+			if name == flags.ID {
+				user = persona.User
+			}
+		}
+	}
+	if flags.Groups != nil {
+		user.Groups = flags.Groups
+	}
+	return user
+}
+
+// facts is what the host would tell policy about a server, or nil if there is no entry for it here.
+func (a *app) facts(settings *config.Settings, name string) (*policy.Server, error) {
+	if _, err := os.Stat(settings.ServersFile); os.IsNotExist(err) {
+		return nil, nil
+	}
+	list, err := a.servers(settings)
+	if err != nil {
+		return nil, err
+	}
+	account, err := upstream.LookupAccount(settings.RunAs)
+	i := slices.IndexFunc(list.Servers, func(s config.Server) bool { return s.Name == name })
+	if err != nil || i < 0 {
+		return nil, err
+	}
+	return new(gate.Facts(list.Servers[i], settings, list.Vars, account)), nil
+}
+
+func (a *app) printExplanation(e *review.Explanation, asJSON bool) error {
+	for i, message := range e.Messages {
+		e.Messages[i] = a.masker.Text(message)
+	}
+	if asJSON {
+		if err := printJSON(a.out, e); err != nil {
+			return err
+		}
+	} else {
+		verdict := "hidden"
+		if e.Allow {
+			verdict = "allowed"
+		} else if e.Listed {
+			verdict = "listed, but this call is refused"
+		}
+		a.printf("%s is %s for %s (%s)", e.Name, verdict, e.User, e.Reason)
+		if len(e.Messages) > 0 {
+			a.printf("  why: %s", strings.Join(e.Messages, "; "))
+		}
+		if e.Risk != "" {
+			a.printf("  risk: %s, approved by %s", e.Risk, e.ApprovedBy)
+		}
+		for _, source := range e.Sources {
+			a.printf("  %s: %s", source.Place, source.What)
+		}
+		if e.Remedy != "" {
+			a.printf("  to change that: %s", e.Remedy)
+		}
+	}
+	if !e.Allow {
+		return errReported
+	}
+	return nil
+}

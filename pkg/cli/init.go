@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpgate/mcpgate/pkg/clients"
+	"github.com/mcpgate/mcpgate/pkg/config"
+	"github.com/mcpgate/mcpgate/pkg/review"
+)
+
+func (a *app) initCommand() *cobra.Command {
+	var from string
+	cmd := &cobra.Command{
+		Use:   "init",
+		Short: "Make a project here, with servers admitted and pinned and every tool denied",
+		Long: "Make mcpgate.yaml, mcp.json and policy/ here. It starts each server to record its catalog, and prints the\n" +
+			"command first. Without --from it uses the mcp.json that is here. It overwrites nothing.",
+		Example: "  mcpgate init --from ~/.cursor/mcp.json",
+		Args:    takes(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			settings, err := config.Parse(a.configFile, nil, cmd.Flags())
+			if err != nil {
+				return err
+			}
+			opts := review.InitOptions{Settings: settings, By: approver(cmd, settings)}
+			if opts.Recorder, err = a.recorder(cmd, settings); err != nil {
+				return err
+			}
+			if source, _ := filepath.Abs(from); from != "" && source != settings.ServersFile {
+				if opts.Servers, err = a.importServers(from); err != nil {
+					return err
+				}
+			}
+			recordings, err := review.Init(cmd.Context(), opts)
+			if err != nil {
+				return err
+			}
+			return a.printInit(recordings, from)
+		},
+	}
+	cmd.Flags().StringVar(&from, "from", "", "the server list of Claude Desktop, Claude Code, Cursor, VS Code or Codex")
+	addRootFlags(cmd)
+	addByFlag(cmd)
+	return cmd
+}
+
+func (a *app) importServers(from string) ([]config.Server, error) {
+	file, err := clients.Read(from)
+	if err != nil {
+		return nil, err
+	}
+	for _, note := range file.Notes {
+		a.say("note: " + note)
+	}
+	servers := slices.DeleteFunc(file.Servers, clients.IsGate)
+	if len(servers) == 0 {
+		return nil, fmt.Errorf(`%s lists no server to import under "mcpServers", "servers" or [mcp_servers]`, from)
+	}
+	return servers, nil
+}
+
+func (a *app) printInit(recordings []review.Recording, from string) error {
+	example, failed := "", 0
+	for _, recording := range recordings {
+		if recording.Err != nil {
+			failed++
+			a.printf("%s: not admitted: %v", recording.Server, recording.Err)
+			continue
+		}
+		example = recording.Server
+		a.printf("%s: admitted, with %s denied", recording.Server, count(len(recording.Catalog.Tools), "tool"))
+	}
+	fmt.Fprint(a.out, "\nThe project is mcpgate.yaml, mcp.json and policy/. Next:\n\n")
+	if failed > 0 || example == "" {
+		a.printf("  mcpgate snapshot && mcpgate accept SERVER   for each server that you add to mcp.json, or mend there")
+	}
+	if example != "" {
+		a.printf("  mcpgate list --all")
+		a.printf("  mcpgate allow %s.TOOL --risk read", example)
+		a.printf("  mcpgate test --update")
+	}
+	if example != "" && from != "" {
+		a.printf("  mcpgate install %q", from)
+	}
+	if failed > 0 && example == "" {
+		return failure{errors.New("no server could be admitted")}
+	}
+	return nil
+}

@@ -1,0 +1,85 @@
+package clients
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/mcpgate/mcpgate/pkg/config"
+)
+
+// gateKey is what the gate is called in a client's file.
+const gateKey = "mcpgate"
+
+// A Plan is a change to a client's file that is ready to be made.
+type Plan struct {
+	Replaced  []string // the entries that the gate takes over
+	Around    []string // those that the client still reaches without it
+	Elsewhere []string // those of Claude Code's other projects
+
+	file *File
+	text []byte
+}
+
+// Plan works out a file in which the gate's entry replaces those of the servers that it gates.
+func (f *File) Plan(gate config.Server, gates func(name string) bool) (*Plan, error) {
+	plan := &Plan{file: f, Elsewhere: f.elsewhere}
+	var remove []string
+	for _, server := range f.Servers {
+		switch {
+		case server.Key == gateKey && !IsGate(server):
+			return nil, fmt.Errorf("%s: has another server called %s: rename it first", f.Path, gateKey)
+		case server.Key == gateKey:
+			remove = append(remove, server.Key)
+		case IsGate(server):
+		case gates(server.Name):
+			remove, plan.Replaced = append(remove, server.Key), append(plan.Replaced, server.Key)
+		case !server.Disabled:
+			plan.Around = append(plan.Around, server.Key)
+		}
+	}
+	text, err := f.format.rewire(f, remove, gate)
+	if err != nil {
+		return nil, err
+	}
+	if plan.text = text; bytes.Contains(f.text, []byte("\r\n")) {
+		plan.text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\n"), []byte("\r\n"))
+	}
+	_, err = parse(f.Path, plan.text)
+	return plan, err
+}
+
+// Apply writes the file after backing it up, and returns the backup's path: "" if nothing had to change.
+// The backup holds the old entries' secrets, so where git would take it, it goes to private instead.
+func (p *Plan) Apply(private string) (backup string, err error) {
+	if current, err := config.ReadText(p.file.Path); err != nil || len(bytes.TrimSpace(current)) > 0 && !bytes.Equal(current, p.file.text) {
+		return "", errors.Join(err, fmt.Errorf("%s has changed in the meantime: close the client, and try again", p.file.Path))
+	}
+	if bytes.Equal(p.text, p.file.text) {
+		return "", nil
+	}
+	original, err := os.ReadFile(p.file.Path)
+	if err != nil {
+		return "", err
+	}
+	backup = p.file.Path + config.BackupSuffix + time.Now().UTC().Format("-20060102T150405.000Z")
+	if gitWouldTake(backup) {
+		backup = filepath.Join(private, filepath.Base(backup))
+	}
+	if err := config.WriteFile(backup, original, 0o600); err != nil {
+		return "", err
+	}
+	return backup, config.WriteFile(p.file.Path, p.text, 0o600)
+}
+
+func gitWouldTake(path string) bool {
+	const notIgnored = 1
+	check := exec.Command("git", "check-ignore", "--quiet", path)
+	check.Dir = filepath.Dir(path)
+	failure, ok := errors.AsType[*exec.ExitError](check.Run())
+	return ok && failure.ExitCode() == notIgnored
+}

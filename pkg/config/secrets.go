@@ -1,0 +1,94 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// BackupSuffix is in the name of each copy that the host makes of a person's file.
+const BackupSuffix = ".mcpgate-backup"
+
+var notInVariable = regexp.MustCompile(`[^A-Z0-9]+`)
+
+// VariableName joins words into the name of an environment variable.
+func VariableName(words ...string) string {
+	return strings.Trim(notInVariable.ReplaceAllString(strings.ToUpper(strings.Join(words, "_")), "_"), "_")
+}
+
+// ExtractSecrets returns the credentials that the entries spell out, under new
+// variable names. With replace, the entries refer to those variables from then on.
+func (l *ServerList) ExtractSecrets(replace bool) map[string]string {
+	secrets := map[string]string{}
+	for i, server := range l.Servers {
+		credentials := server.Credentials()
+		slices.SortStableFunc(credentials, func(a, b Credential) int { return len(b.Value) - len(a.Value) })
+		for _, credential := range credentials {
+			// ?version=2 belongs in the url that the table pins.
+			harmless := len(credential.Value) < len("secret") && !credential.Named()
+			if harmless || Reference.MatchString(credential.Value) {
+				continue
+			}
+			name := l.freeName(VariableName(server.Name, credential.Label), secrets)
+			if replaced, found := server.referTo(name, credential.Value); found {
+				server, secrets[name] = replaced, credential.Value
+			}
+		}
+		if replace {
+			l.Servers[i] = server
+		}
+	}
+	if replace {
+		l.Vars.DotEnv = maps.Collect(maps.All(l.Vars.DotEnv))
+		maps.Copy(l.Vars.DotEnv, secrets)
+	}
+	return secrets
+}
+
+func (l *ServerList) freeName(wanted string, taken map[string]string) string {
+	for name, n := wanted, 2; ; name, n = fmt.Sprint(wanted, "_", n), n+1 {
+		if _, set := l.Vars.lookup(name); !set && taken[name] == "" {
+			return name
+		}
+	}
+}
+
+// referTo replaces a value wherever it stands by itself.
+func (s Server) referTo(variable, value string) (replaced Server, found bool) {
+	standing := regexp.MustCompile(`(^|[^\w{])` + regexp.QuoteMeta(value) + `($|\W)`)
+	replaced = s.Map(func(text string) string {
+		found = found || standing.MatchString(text)
+		return standing.ReplaceAllString(text, "${1}$${"+variable+"}${2}")
+	})
+	return replaced, found
+}
+
+// AppendEnv adds variables to a .env file, which only its owner may then read.
+func AppendEnv(path string, variables map[string]string) error {
+	if len(variables) == 0 {
+		return nil
+	}
+	text, err := ReadText(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		text = []byte("# Values for ${...} in mcp.json. Keep this file out of version control.\n")
+	} else if err = errors.Join(err, os.Chmod(path, 0o600)); err != nil {
+		return err
+	}
+	lines := []string{strings.TrimRight(string(text), "\n")}
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		lines = append(lines, name+"="+quoteEnv(variables[name]))
+	}
+	return WriteFile(path, []byte(strings.Join(lines, "\n")+"\n"), 0o600)
+}
+
+func quoteEnv(value string) string {
+	if !strings.ContainsAny(value, "'\r\n") && !strings.HasSuffix(value, `\`) {
+		return "'" + value + "'"
+	}
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "\n", `\n`, "\r", `\r`).Replace(value) + `"`
+}

@@ -1,0 +1,153 @@
+package review
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/mcpgate/mcpgate/pkg/policy"
+	"github.com/mcpgate/mcpgate/pkg/yamledit"
+)
+
+const tableHeader = `# yaml-language-server: $schema=../../../schemas/table.json
+#
+# What was reviewed about this server. A tool with a row under tools is allowed,
+# and one under denied is refused. One in neither is refused too, and fails the tests.
+# mcpgate allow, deny and accept edit this file, and keep your comments.
+
+`
+
+// An Acceptance is what [Project.Accept] did.
+type Acceptance struct {
+	Server   string   `json:"server"`
+	Admitted bool     `json:"admitted"` // it had no table
+	Launch   string   `json:"launch,omitzero"`
+	Repinned []string `json:"repinned"`
+	Denied   []string `json:"denied"`
+	Removed  []string `json:"removed"` // rows of tools that are gone
+	Warnings []string `json:"warnings"`
+}
+
+// Accept stages a table that matches the server's catalog. It allows no name and changes no schema.
+func (p *Project) Accept(ctx context.Context, server, by string, allowRoot bool) (*Acceptance, error) {
+	catalog, err := p.catalog(server)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.checkExact(ctx, server, catalog.Launch); err != nil {
+		return nil, err
+	}
+	old := p.Policy.Servers[server]
+	done := &Acceptance{Server: server, Admitted: old == nil}
+	var table *yamledit.Document
+	if old == nil {
+		old = new(policy.Table)
+		table, err = p.document("servers/"+server, tableHeader)
+	} else {
+		table, err = p.table(server)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(p.launchChanges(ctx, server)) > 0 {
+		table.Set(yamledit.Text(by), "approved_by")
+		keepApprovers(table, old, by)
+		setLaunch(table, old, catalog)
+		done.Launch = catalog.command()
+	}
+	if allowRoot && !old.AllowRoot && catalog.Launch != nil {
+		table.Set(yamledit.Value(true), "allow_root")
+	}
+	if done.Admitted {
+		table.Set(yamledit.Value(struct{}{}), "tools")
+	}
+	p.acceptNames(table, old, by, done)
+	p.stageReviewed(server)
+	return done, nil
+}
+
+func (p *Project) checkExact(ctx context.Context, server string, launch []string) error {
+	floats, err := p.Policy.Floating(ctx, launch)
+	if err == nil && len(floats) > 0 {
+		err = fmt.Errorf("%s floats: in mcp.json write an exact version, as in %s, then run mcpgate snapshot and mcpgate accept %s",
+			floats[0].Target, floats[0].Example, server)
+	}
+	return err
+}
+
+// keepApprovers writes the server's former approver on the rows that relied on that name.
+func keepApprovers(table *yamledit.Document, old *policy.Table, by string) {
+	for name, row := range old.Tools {
+		if row.ApprovedBy == "" && old.ApprovedBy != by {
+			table.Set(yamledit.Text(old.ApprovedBy), "tools", name, "approved_by")
+		}
+	}
+}
+
+func setLaunch(table *yamledit.Document, old *policy.Table, catalog *Catalog) {
+	if catalog.URL != "" {
+		table.Delete("launch")
+		if catalog.URL != old.URL {
+			table.Set(yamledit.Text(catalog.URL), "url")
+		}
+	} else {
+		launch := slices.Clone(catalog.Launch)
+		for i, word := range old.Launch {
+			if word == "*" && len(launch) == len(old.Launch) {
+				launch[i] = word // someone chose to leave this one open
+			}
+		}
+		table.Delete("url")
+		if !slices.Equal(launch, old.Launch) {
+			table.Set(yamledit.Value(launch), "launch")
+		}
+	}
+	for _, name := range catalog.Env {
+		if !slices.Contains(old.Env, name) {
+			table.Append(yamledit.Text(name), "env")
+		}
+	}
+	if old.Version != "" && old.Version != catalog.Version {
+		table.Set(yamledit.Text(catalog.Version), "version")
+	}
+}
+
+func (p *Project) acceptNames(table *yamledit.Document, old *policy.Table, by string, done *Acceptance) {
+	offered, reviewed, denied := p.Catalogs[done.Server].Tools, p.reviewed(done.Server).Tools, setOf(old.Denied)
+	for _, tool := range slices.Sorted(maps.Keys(offered)) {
+		name, row, entry := Name{done.Server, tool}, old.Tools[tool], offered[tool]
+		if row == nil {
+			if reviewed[tool] = (Entry{Pin: entry.Pin}); !denied[tool] {
+				table.Append(yamledit.Text(tool), "denied")
+				done.Denied = append(done.Denied, tool)
+			}
+			continue
+		}
+		if row.Pin != entry.Pin && row.Pin != policy.NoPin {
+			p.repin(table, name, row, by)
+			done.Repinned = append(done.Repinned, tool)
+		}
+		if reviewed[tool].Pin != entry.Pin {
+			for _, misfit := range misfits(row, entry) {
+				done.Warnings = append(done.Warnings, fmt.Sprintf("%s: %s; edit %s", name, misfit, p.locateRow(name, "schema")))
+			}
+		}
+		reviewed[tool] = entry
+	}
+	for _, tool := range slices.Sorted(maps.Keys(old.Tools)) {
+		if _, ok := offered[tool]; !ok {
+			p.deny(table, Name{done.Server, tool}, Entry{})
+			done.Removed = append(done.Removed, tool)
+		}
+	}
+	maps.DeleteFunc(reviewed, func(tool string, _ Entry) bool { return offered[tool].Pin == "" })
+}
+
+func setOf(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
+}

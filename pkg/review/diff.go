@@ -1,0 +1,118 @@
+package review
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mcpgate/mcpgate/pkg/policy"
+)
+
+// A Diff is what the catalogs hold that nobody has reviewed, most urgent first.
+type Diff struct {
+	New     []Summary `json:"new"`
+	Changed []Change  `json:"changed"` // of the allowed names
+	Removed []string  `json:"removed"` // allowed, but no longer offered
+	Servers []Change  `json:"servers"` // new ones, and other launches
+	// Others counts the denied names that changed, or are gone.
+	Others int `json:"others"`
+}
+
+// A Change says in words how something differs from what was approved.
+type Change struct {
+	Name     string   `json:"name"`
+	Details  []string `json:"details"`
+	Warnings []string `json:"warnings"`
+}
+
+// Empty reports whether there is nothing to review.
+func (d *Diff) Empty() bool { return len(d.New)+len(d.Changed)+len(d.Removed)+len(d.Servers) == 0 }
+
+// Diff compares the catalogs with the tables.
+func (p *Project) Diff(ctx context.Context) *Diff {
+	diff := new(Diff)
+	for _, server := range slices.Sorted(maps.Keys(p.Catalogs)) {
+		if details := p.launchChanges(ctx, server); details != nil {
+			diff.Servers = append(diff.Servers, Change{Name: server, Details: details})
+		}
+		table := p.Policy.Servers[server]
+		if table == nil {
+			table = new(policy.Table)
+		}
+		p.diffNames(diff, server, table)
+	}
+	return diff
+}
+
+func (p *Project) diffNames(diff *Diff, server string, table *policy.Table) {
+	offered, reviewed, denied := p.Catalogs[server].Tools, p.reviewed(server).Tools, setOf(table.Denied)
+	for _, tool := range slices.Sorted(maps.Keys(offered)) {
+		name, row, entry := Name{server, tool}, table.Tools[tool], offered[tool]
+		switch {
+		case row == nil && !denied[tool]:
+			diff.New = append(diff.New, p.summarize(name, entry))
+		case row != nil && row.Pin != entry.Pin && row.Pin != policy.NoPin:
+			diff.Changed = append(diff.Changed, p.change(name, row, reviewed[tool], entry))
+		}
+	}
+	for _, tool := range slices.Sorted(maps.Keys(table.Tools)) {
+		if _, ok := offered[tool]; !ok {
+			diff.Removed = append(diff.Removed, Name{server, tool}.String())
+		}
+	}
+	for tool, entry := range reviewed {
+		if denied[tool] && entry.Pin != offered[tool].Pin {
+			diff.Others++
+		}
+	}
+}
+
+func (p *Project) change(name Name, row *policy.Row, before, after Entry) Change {
+	change := Change{Name: name.String(), Warnings: p.suspicions(name, after)}
+	if before.Pin == row.Pin && before.Definition != nil {
+		change.Details = compare(before, after)
+		known := p.suspicions(name, before)
+		change.Warnings = slices.DeleteFunc(change.Warnings, func(warning string) bool { return slices.Contains(known, warning) })
+	} else {
+		change.Details = []string{"the approved definition is not on record; its description is now: " + p.summarize(name, after).Description}
+	}
+	change.Warnings = slices.Concat(change.Warnings, contradictions(after, row.Risk), misfits(row, after))
+	return change
+}
+
+// launchChanges is nil if policy admits the server as it was recorded.
+func (p *Project) launchChanges(ctx context.Context, server string) (details []string) {
+	catalog, table := p.Catalogs[server], p.Policy.Servers[server]
+	if table == nil {
+		details, table = []string{"a new server: " + catalog.command()}, new(policy.Table)
+	} else {
+		in := p.input(Name{Server: server}, policy.User{})
+		in.Phase, in.Kind = policy.Connect, policy.KindServer
+		if p.Policy.Decide(ctx, in).Reason != policy.ServerPin {
+			return nil
+		}
+		if pinned := (&Catalog{Launch: table.Launch, URL: table.URL}).command(); pinned != catalog.command() {
+			details = append(details, "launch: "+wordDiff(pinned, catalog.command(), len(catalog.Launch)+contextWords))
+		}
+	}
+	if added := slices.DeleteFunc(slices.Clone(catalog.Env), func(name string) bool { return slices.Contains(table.Env, name) }); len(added) > 0 {
+		details = append(details, "new variables: "+strings.Join(added, ", "))
+	}
+	if table.Version != "" && table.Version != catalog.Version {
+		details = append(details, fmt.Sprintf("version: %s → %s", table.Version, catalog.Version))
+	}
+	return details
+}
+
+// input asks whether a name is listed, with the facts that were recorded.
+func (p *Project) input(name Name, user policy.User) *policy.Input {
+	in := &policy.Input{Phase: policy.List, Kind: policy.KindTool, User: user, Name: name.Name, Time: policy.Now()}
+	in.Server.Name = name.Server
+	if catalog := p.Catalogs[name.Server]; catalog != nil {
+		in.Server = policy.Server{Name: name.Server, Launch: catalog.Launch, URL: catalog.URL, Env: catalog.Env, Version: catalog.Version}
+		in.Pin = catalog.Tools[name.Name].Pin
+	}
+	return in
+}

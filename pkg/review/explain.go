@@ -1,0 +1,130 @@
+package review
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcpgate/mcpgate/pkg/policy"
+)
+
+// A Question is one that the host might ask.
+type Question struct {
+	Name  Name
+	User  policy.User
+	Args  jsontext.Value // nil asks only whether the name is listed
+	Facts *policy.Server // from mcp.json; nil for the launch that was recorded
+}
+
+// An Explanation is a decision, with where it comes from.
+type Explanation struct {
+	Name   string `json:"name"`
+	User   string `json:"user"`
+	Listed bool   `json:"listed"`
+	policy.Decision
+	Sources []Source `json:"sources"`
+	Remedy  string   `json:"remedy,omitzero"`
+}
+
+// A Source is a row or a rule behind a decision.
+type Source struct {
+	policy.Place
+	What string `json:"what"`
+}
+
+// Explain decides offline, as the host would if the server were as recorded.
+func (p *Project) Explain(ctx context.Context, q Question) *Explanation {
+	_, missing := p.entry(q.Name)
+	row, table := p.Policy.Row(q.Name.Server, q.Name.Name), p.Policy.Servers[q.Name.Server]
+	in := p.input(q.Name, q.User)
+	if p.Catalogs[q.Name.Server] == nil && table != nil {
+		in.Server = policy.Server{Name: q.Name.Server, Launch: table.Launch, URL: table.URL, Version: table.Version}
+		if row != nil {
+			in.Pin = row.Pin
+		}
+	}
+	if q.Facts != nil {
+		version := in.Server.Version
+		in.Server = *q.Facts
+		in.Server.Version = version
+	}
+	decision := p.Policy.Decide(ctx, in)
+	listed := decision.Allow
+	if listed && q.Args != nil {
+		var err error
+		if in.Args, err = policy.ParseObject(q.Args); err == nil {
+			in.Phase = policy.Call
+			if decision = p.Policy.Decide(ctx, in); decision.Allow || decision.Reason == policy.ApprovalRequired {
+				err = row.Schema.Validate(in.Args)
+			}
+		}
+		if err != nil {
+			decision.Allow, decision.Reason, decision.Messages = false, policy.InvalidArgs, []string{err.Error()}
+		}
+	}
+	explanation := Trace(ctx, p.Policy, in, decision)
+	if explanation.Listed = listed; missing != nil && decision.Reason == policy.NotInTable {
+		explanation.Remedy = missing.Error()
+	}
+	return explanation
+}
+
+// Trace finds the rows and rules behind a decision, and what would change it.
+func Trace(ctx context.Context, p *policy.Policy, in *policy.Input, decision policy.Decision) *Explanation {
+	server, name := in.Server.Name, Name{in.Server.Name, in.Name}
+	e := &Explanation{Name: name.String(), User: in.User.ID, Decision: decision}
+	cite := func(what string, keys ...string) {
+		e.Sources = append(e.Sources, Source{p.Locate(append([]string{"servers", server}, keys...)...), what})
+	}
+	citeRow := func(what string, keys ...string) { cite(what, append([]string{"tools", in.Name}, keys...)...) }
+	citeRules := func(kinds ...string) {
+		for _, rule := range p.Fired(ctx, in) {
+			if slices.Contains(kinds, rule.Name) {
+				e.Sources = append(e.Sources, Source{rule.Place, "this " + rule.Name + " rule holds"})
+			}
+		}
+	}
+	accept := "review it with mcpgate snapshot and mcpgate diff, then run mcpgate accept " + server
+
+	switch table := p.Servers[server]; decision.Reason {
+	case policy.Allowed:
+		citeRow("its row")
+	case policy.ServerNotAllowed:
+		e.Remedy = accept
+	case policy.ServerPin:
+		cite("the server's table", "launch")
+		e.Remedy = "put mcp.json back as it was, or " + accept
+	case policy.ServerAsRoot, policy.ServerHostFiles:
+		cite("the server's table")
+	case policy.NotInTable:
+		if table != nil && slices.Contains(table.Denied, in.Name) {
+			cite("it was reviewed and denied", "denied", fmt.Sprint(slices.Index(table.Denied, in.Name)))
+		} else if table != nil {
+			cite("nobody has reviewed it: it is in neither tools nor denied")
+		}
+		e.Remedy = fmt.Sprintf("mcpgate allow %s --risk read|write|destructive", name)
+	case policy.DefinitionChanged:
+		citeRow("the pin that was approved", "pin")
+		e.Remedy = accept
+	case policy.Group:
+		if table.Groups != nil && !slices.ContainsFunc(table.Groups, func(group string) bool { return slices.Contains(in.User.Groups, group) }) {
+			cite("the server's groups", "groups")
+		} else {
+			citeRow("the row's groups", "groups")
+		}
+		e.Remedy = "add one of the user's groups there, or ask with --group"
+	case policy.Rule:
+		citeRules("hide", "deny")
+		e.Remedy = "change the request so that no such rule holds, or change the rule"
+	case policy.ApprovalRequired:
+		citeRow("its row", "risk")
+		citeRules("ask")
+		e.Remedy = "a person approves the call; approval: none on the row waives that, unless an ask rule holds"
+	case policy.InvalidArgs:
+		citeRow("the host's schema", "schema")
+		e.Remedy = "change the arguments, or widen the schema by hand"
+	}
+	return e
+}

@@ -1,0 +1,176 @@
+package review
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/mcpgate/mcpgate/pkg/config"
+	"github.com/mcpgate/mcpgate/pkg/untrusted"
+	"github.com/mcpgate/mcpgate/pkg/upstream"
+)
+
+const (
+	recordAtOnce = 8
+	stillWaiting = 10 * time.Second
+)
+
+// A Recorder starts servers that policy has not admitted, to read their catalogs.
+type Recorder struct {
+	Vars      config.Vars
+	Account   *upstream.Account
+	AllowRoot bool
+	Version   string // of the host
+	Masker    untrusted.Masker
+	Log       zerolog.Logger
+	Say       func(line string) // is told each command before it runs; must be safe for concurrent use
+}
+
+// A Recording is one server's catalog, or why there is none.
+type Recording struct {
+	Server  string
+	Catalog *Catalog
+	Err     error
+}
+
+// ErrRoot is for a server that would run as root without leave.
+var ErrRoot = errors.New("it would run as root: set run_as to an unprivileged account, or pass --allow-root")
+
+// Record reads the servers' catalogs, connecting as the host would.
+func (p *Project) Record(ctx context.Context, r Recorder, servers []config.Server) []Recording {
+	recordings := make([]Recording, len(servers))
+	slots := make(chan struct{}, recordAtOnce)
+	var running sync.WaitGroup
+	for i, server := range servers {
+		running.Go(func() {
+			slots <- struct{}{}
+			defer func() { <-slots }()
+			recordings[i].Server = server.Name
+			recordings[i].Catalog, recordings[i].Err = p.record(ctx, r, server)
+		})
+	}
+	running.Wait()
+	return recordings
+}
+
+func (p *Project) record(ctx context.Context, r Recorder, server config.Server) (*Catalog, error) {
+	table := p.Policy.Servers[server.Name]
+	if server.Command != "" && r.Account.IsRoot() && !r.AllowRoot && (table == nil || !table.AllowRoot) {
+		return nil, ErrRoot
+	}
+	catalog := launchOf(server, r.Masker)
+	r.Say(server.Name + ": " + catalog.command())
+	defer time.AfterFunc(stillWaiting, func() { r.Say(server.Name + ": still waiting; a first start may download it") }).Stop()
+	offer := upstream.Inspect(ctx, upstream.Options{
+		Server: server, Vars: r.Vars, Account: r.Account, Version: r.Version, Masker: r.Masker,
+		Log:   r.Log.With().Str("server", server.Name).Logger(),
+		Admit: func(string) error { return nil },
+		Stray: func(string) {},
+	})
+	if offer.Err != nil {
+		return nil, offer.Err
+	}
+	catalog.Version, catalog.Tools = r.Masker.Text(offer.Version), entries(offer.Tools, r.Masker)
+	return catalog, nil
+}
+
+// launchOf puts * where mcp.json spells out a credential, since catalogs and tables are committed.
+func launchOf(server config.Server, masker untrusted.Masker) *Catalog {
+	catalog := &Catalog{Launch: server.Launch(), Env: server.EnvNames()}
+	for i, word := range catalog.Launch {
+		if masker.Text(word) != word {
+			catalog.Launch[i] = "*"
+		}
+	}
+	catalog.URL = strings.ReplaceAll(masker.Text(server.URL), untrusted.Masked, "*")
+	return catalog
+}
+
+func (c *Catalog) command() string {
+	if c.URL != "" {
+		return c.URL
+	}
+	return commandLine(c.Launch)
+}
+
+func commandLine(words []string) string {
+	quoted := slices.Clone(words)
+	for i, word := range words {
+		if word == "" || strings.ContainsAny(word, " \t\n'\"") {
+			quoted[i] = fmt.Sprintf("%q", word)
+		}
+	}
+	return strings.Join(quoted, " ")
+}
+
+func entries(definitions map[string]upstream.Definition, masker untrusted.Masker) map[string]Entry {
+	recorded := make(map[string]Entry, len(definitions))
+	for name, definition := range definitions {
+		recorded[masker.Text(name)] = Entry{Pin: definition.Pin, Definition: masker.JSON(definition.Raw)}
+	}
+	return recorded
+}
+
+// Store stages a server's catalog, and says how it differs from the recorded one: "" if it doesn't.
+func (p *Project) Store(server string, catalog *Catalog) (drift string) {
+	old := p.Catalogs[server]
+	if old != nil && bytes.Equal(old.encode(), catalog.encode()) {
+		return ""
+	}
+	p.Catalogs[server], p.files["catalogs/"+server+"/data.json"] = catalog, catalog.encode()
+	if old == nil {
+		return "a new server"
+	}
+	return describeDrift(old, catalog)
+}
+
+func describeDrift(old, now *Catalog) string {
+	var added, removed, parts []string
+	changed := 0
+	for _, name := range keysOfBoth(old.Tools, now.Tools) {
+		switch before, after := old.Tools[name].Pin, now.Tools[name].Pin; {
+		case before == "":
+			added = append(added, name)
+		case after == "":
+			removed = append(removed, name)
+		case before != after:
+			changed++
+		}
+	}
+	note := func(holds bool, text string) {
+		if holds {
+			parts = append(parts, text)
+		}
+	}
+	note(added != nil, "new: "+strings.Join(added, ", "))
+	note(removed != nil, "gone: "+strings.Join(removed, ", "))
+	note(changed > 0, fmt.Sprintf("%d changed", changed))
+	note(old.command() != now.command() || !slices.Equal(old.Env, now.Env), "another launch")
+	note(old.Version != now.Version, "version "+now.Version)
+	note(parts == nil, "the recorded file was edited")
+	return strings.Join(parts, "; ")
+}
+
+func keysOfBoth[V any](a, b map[string]V) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b)))))
+}
+
+// Forget stages the removal of the catalogs of servers that have no table and are not among those given.
+func (p *Project) Forget(servers []config.Server) (forgotten []string) {
+	for _, name := range slices.Sorted(maps.Keys(p.Catalogs)) {
+		if p.Policy.Servers[name] == nil && !slices.ContainsFunc(servers, func(s config.Server) bool { return s.Name == name }) {
+			delete(p.Catalogs, name)
+			delete(p.files, "catalogs/"+name+"/data.json")
+			forgotten = append(forgotten, name)
+		}
+	}
+	return forgotten
+}

@@ -1,0 +1,136 @@
+package serve
+
+import (
+	"context"
+	"slices"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcpgate/mcpgate/pkg/gate"
+	"github.com/mcpgate/mcpgate/pkg/wire"
+)
+
+// A hello is what a client says about itself: once in initialize, or in each request.
+type hello struct {
+	protocol     string
+	capabilities wire.Object
+}
+
+// A request too broken to show its era is answered as a modern one, which an older client can read too.
+func (h hello) era() era {
+	if h.protocol != "" && h.protocol < wire.Modern {
+		return legacy
+	}
+	return modern
+}
+
+// greet finds out who is speaking, or why the request fits neither era.
+func (r *request) greet() *wire.Error {
+	meta, method := r.params.Meta, r.message.Method
+	if version := meta.String(mcp.MetaKeyProtocolVersion); version != "" && !slices.Contains(wire.Legacy, version) {
+		r.client = hello{wire.Modern, meta.Object(mcp.MetaKeyClientCapabilities)}
+		if version != wire.Modern {
+			return unsupported(version)
+		}
+		if r.client.capabilities == nil {
+			return &wire.Error{Code: wire.CodeInvalidParams, Message: "_meta lacks " + mcp.MetaKeyClientCapabilities}
+		}
+		return nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case r.hello != nil:
+		r.client = *r.hello
+	case method == "initialize" || method == "ping":
+		r.client = hello{protocol: wire.Legacy[0]}
+	default:
+		return &wire.Error{Code: wire.CodeInvalidParams, Message: "send initialize first, or put " + mcp.MetaKeyProtocolVersion + " in _meta"}
+	}
+	return nil
+}
+
+var protocols = append([]string{wire.Modern}, wire.Legacy...)
+
+func unsupported(version string) *wire.Error {
+	data := wire.JSON(mcp.UnsupportedProtocolVersionData{Supported: protocols, Requested: version})
+	return &wire.Error{Code: mcp.CodeUnsupportedProtocolVersion, Message: "unsupported protocol version", Data: data}
+}
+
+type implementation struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+}
+
+func (s *session) implementation() implementation { return implementation{"mcpgate", s.version} }
+
+// A welcome is the result of initialize or of server/discover.
+type welcome struct {
+	ProtocolVersion   string                     `json:"protocolVersion,omitzero"`
+	ServerInfo        implementation             `json:"serverInfo,omitzero"`
+	SupportedVersions []string                   `json:"supportedVersions,omitzero"`
+	Capabilities      map[string]map[string]bool `json:"capabilities"`
+	Instructions      string                     `json:"instructions,omitzero"`
+}
+
+// Tasks and apps are not declared: they would carry content around the gate.
+var capabilities = map[string]map[string]bool{"tools": {"listChanged": true}}
+
+func (r *request) discover(context.Context) gate.Reply {
+	return result(welcome{SupportedVersions: protocols, Capabilities: capabilities, Instructions: r.gate.Instructions(r.user)})
+}
+
+func (r *request) initialize(context.Context) gate.Reply {
+	client := &hello{protocol: wire.Legacy[0], capabilities: r.params.Capabilities}
+	if slices.Contains(wire.Legacy, r.params.ProtocolVersion) {
+		client.protocol = r.params.ProtocolVersion
+	}
+	r.mu.Lock()
+	first := r.hello == nil
+	if first {
+		r.hello = client
+	}
+	r.mu.Unlock()
+	if !first {
+		return failure(wire.CodeInvalidRequest, "the session is initialized already")
+	}
+	session := r.session
+	r.gate.Watch(session.ctx, r.user, func() {
+		_ = session.push(session.ctx, wire.Message{Method: "notifications/tools/list_changed"}.Encode())
+	})
+	return result(welcome{
+		ProtocolVersion: client.protocol, ServerInfo: r.implementation(),
+		Capabilities: capabilities, Instructions: r.gate.Instructions(r.user),
+	})
+}
+
+// interests are what a modern client asks to be told about.
+type interests struct {
+	Tools bool `json:"toolsListChanged,omitzero"`
+}
+
+func (r *request) listen(ctx context.Context) gate.Reply {
+	wanted := r.params.Notifications
+	if wanted == nil {
+		return failure(wire.CodeInvalidParams, "params lacks notifications")
+	}
+	meta := wire.Object{mcp.MetaKeySubscriptionID: r.message.ID}
+	changed := make(chan struct{})
+	r.gate.Watch(ctx, r.user, func() {
+		select {
+		case changed <- struct{}{}:
+		case <-ctx.Done():
+		}
+	})
+	r.notify(ctx, "notifications/subscriptions/acknowledged", wire.JSON(wire.Object{"_meta": wire.JSON(meta), "notifications": wire.JSON(wanted)}))
+	for {
+		select {
+		case <-changed:
+			if wanted.Tools {
+				r.notify(ctx, "notifications/tools/list_changed", wire.JSON(wire.Object{"_meta": wire.JSON(meta)}))
+			}
+		case <-ctx.Done():
+			return gate.Reply{Result: wire.JSON(struct{}{}), Meta: meta}
+		}
+	}
+}

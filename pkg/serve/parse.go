@@ -1,0 +1,83 @@
+package serve
+
+import (
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcpgate/mcpgate/pkg/gate"
+	"github.com/mcpgate/mcpgate/pkg/policy"
+	"github.com/mcpgate/mcpgate/pkg/wire"
+)
+
+const maxBatch = 100
+
+var (
+	inBatch   = gate.Fault{Reason: gate.InvalidRequest, Message: "batches are not served: send each request by itself"}
+	malformed = gate.Fault{Reason: gate.InvalidRequest, Message: "the request is not valid JSON-RPC, or a member of its params has the wrong type"}
+	notJSON   = gate.Fault{Reason: gate.InvalidRequest, Message: "the request is not JSON"}
+	reusedID  = gate.Fault{Reason: gate.InvalidRequest, Message: "a request with this id is still in flight"}
+	tooMany   = gate.Fault{Reason: gate.Busy, Message: fmt.Sprintf("the limit is %d requests in flight: wait for some to end", maxInFlight)}
+
+	null = jsontext.Value("null")
+)
+
+// parse reads a frame in one pass. Whatever is wrong with it, the result is a
+// request with a fault, so that a call in it is refused and recorded like any other.
+func parse(frame wire.Frame) *request {
+	if frame.TooLarge {
+		return faulty(frame.Data, &gate.RequestTooLarge)
+	}
+	var whole struct {
+		wire.Message
+		Params params `json:"params"`
+	}
+	err := json.Unmarshal(frame.Data, &whole, wire.Lenient)
+	switch id := whole.ID.Kind(); {
+	case err == nil && whole.Version == "2.0" && (id == '"' || id == '0' || id == 0 && whole.Method != ""):
+		return &request{message: &whole.Message, params: whole.Params}
+	case wire.Depth(frame.Data) > policy.MaxDepth:
+		return faulty(frame.Data, &gate.RequestTooDeep)
+	case !jsontext.Value(frame.Data).IsValid(wire.Lenient):
+		return faulty(frame.Data, &notJSON)
+	}
+	return faulty(frame.Data, &malformed)
+}
+
+func faulty(text []byte, fault *gate.Fault) *request {
+	message := wire.Envelope(text)
+	if message == nil || message.Method == "" && message.ID == nil {
+		message = &wire.Message{ID: null, Method: "unreadable"}
+	}
+	if kind := message.ID.Kind(); kind == '{' || kind == '[' {
+		message.ID = null
+	}
+	members := wire.AsObject(message.Params)
+	return &request{message: message, params: params{Name: members.String("name")}, fault: fault}
+}
+
+// parseBatch returns the requests of a frame that is a batch, each to be refused.
+func parseBatch(frame wire.Frame) (requests []*request) {
+	var items []jsontext.Value
+	if !frame.TooLarge && jsontext.Value(frame.Data).Kind() == '[' && json.Unmarshal(frame.Data, &items, wire.Lenient) == nil && len(items) <= maxBatch {
+		for _, item := range items {
+			requests = append(requests, faulty(item, &inBatch))
+		}
+	}
+	return requests
+}
+
+// refuseBatch returns the answer to a batch, or nil if it held no request.
+func (s *session) refuseBatch(user policy.User, requests []*request) []byte {
+	var answers []jsontext.Value
+	for _, r := range requests {
+		if r.session, r.user = s, user; r.message.IsRequest() {
+			answers = append(answers, r.dispatch(s.ctx).Encode())
+		}
+	}
+	if answers == nil {
+		return nil
+	}
+	return wire.JSON(answers)
+}

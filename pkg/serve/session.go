@@ -1,0 +1,121 @@
+// Package serve shows a gate to clients as one MCP server, of either protocol era.
+//
+// A transport turns bytes into frames and hands them to a session. The session
+// sends a closed set of methods to the gate, with payloads as raw JSON, and
+// refuses the rest. The SDK's server is not used for this: it turns malformed
+// calls away before they can be recorded, and rounds large numbers.
+package serve
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcpgate/mcpgate/pkg/gate"
+	"github.com/mcpgate/mcpgate/pkg/policy"
+	"github.com/mcpgate/mcpgate/pkg/wire"
+)
+
+// How many requests one session may have in flight.
+const maxInFlight = 256
+
+// A sender delivers one message to the client.
+type sender func(ctx context.Context, frame []byte) error
+
+// A session is what the host knows about one client. It is safe for concurrent use.
+type session struct {
+	gate    *gate.Gate
+	version string          // of the host
+	ctx     context.Context // ends with the session
+	push    sender          // for what no request has caused
+
+	mu       sync.Mutex
+	hello    *hello // from initialize
+	inFlight map[string]context.CancelCauseFunc
+}
+
+func newSession(ctx context.Context, g *gate.Gate, version string, push sender) *session {
+	return &session{gate: g, version: version, ctx: ctx, push: push, inFlight: map[string]context.CancelCauseFunc{}}
+}
+
+// A request is one message that is owed an answer.
+type request struct {
+	*session
+	message *wire.Message
+	params  params
+	user    policy.User
+	send    sender      // for what comes before the answer
+	fault   *gate.Fault // why it must be refused
+	client  hello       // set by greet
+}
+
+// params has the members of all methods that are served.
+type params struct {
+	Name            string         `json:"name"`
+	Arguments       jsontext.Value `json:"arguments"`
+	Cursor          string         `json:"cursor"`
+	Meta            wire.Object    `json:"_meta"`
+	RequestID       jsontext.Value `json:"requestId"`
+	ProtocolVersion string         `json:"protocolVersion"`
+	Capabilities    wire.Object    `json:"capabilities"`
+	Notifications   *interests     `json:"notifications"`
+}
+
+// errCancelled is why a request ended that the client no longer wants an answer to.
+var errCancelled = fmt.Errorf("the client cancelled the request: %w", context.Canceled)
+
+// accept takes in a message, in the order that they arrive. For a request it
+// returns the work still to do, which gives the answer, or nil if none is owed.
+func (s *session) accept(ctx context.Context, r *request) (work func() *wire.Message) {
+	r.session = s
+	if !r.message.IsRequest() {
+		if r.message.Method == "notifications/cancelled" {
+			s.cancel(r.params.RequestID)
+		}
+		return nil
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	id, tracked := string(r.message.ID), false
+	s.mu.Lock()
+	switch {
+	case s.inFlight[id] != nil:
+		r.refuse(&reusedID)
+	case len(s.inFlight) >= maxInFlight:
+		r.refuse(&tooMany)
+	default:
+		s.inFlight[id], tracked = cancel, true
+	}
+	s.mu.Unlock()
+	return func() *wire.Message {
+		answer := r.dispatch(ctx)
+		if tracked {
+			s.mu.Lock()
+			delete(s.inFlight, id)
+			s.mu.Unlock()
+		}
+		if cancel(nil); context.Cause(ctx) == errCancelled { //nolint:errorlint // only this very cause
+			return nil
+		}
+		return answer
+	}
+}
+
+func (s *session) cancel(id jsontext.Value) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if cancel := s.inFlight[string(id)]; cancel != nil {
+		cancel(errCancelled)
+	}
+}
+
+func (r *request) refuse(fault *gate.Fault) {
+	if r.fault == nil {
+		r.fault = fault
+	}
+}
+
+func (r *request) notify(ctx context.Context, method string, params jsontext.Value) {
+	_ = r.send(ctx, wire.Message{Method: method, Params: params}.Encode()) // a client that is gone needs none
+}

@@ -1,0 +1,129 @@
+package yamledit
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// A span is the lines of one entry of a block mapping or list.
+type span struct {
+	first, value *yaml.Node // the key and its value, or the item twice
+	gap          int        // where the comments and blank lines above it begin
+	start, end   int
+}
+
+func entries(container *yaml.Node) [][]*yaml.Node {
+	if container.Kind == yaml.MappingNode {
+		return slices.Collect(slices.Chunk(container.Content, 2))
+	}
+	return slices.Collect(slices.Chunk(container.Content, 1))
+}
+
+func indentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " "))] }
+
+// measure finds the spans of a container that lies within the lines from and to.
+func (d *Document) measure(container *yaml.Node, from, to int) {
+	if container.Style == yaml.FlowStyle || len(container.Content) == 0 {
+		return
+	}
+	all := entries(container)
+	for i, entry := range all {
+		s := span{first: entry[0], value: entry[len(entry)-1], gap: from, start: entry[0].Line - 1, end: to}
+		if i+1 < len(all) {
+			s.end = all[i+1][0].Line - 1
+		}
+		for ; s.end > s.start+1; s.end-- {
+			line := d.lines[s.end-1]
+			text, outside := strings.TrimSpace(line), len(indentOf(line)) <= len(indentOf(d.lines[s.start]))
+			if text != "" && (!outside || text[0] != '#' && text != "---" && text != "...") {
+				break
+			}
+		}
+		d.layouts[container], from = append(d.layouts[container], s), s.end
+		if container.Kind == yaml.MappingNode {
+			d.measure(s.value, s.start+1, s.end)
+		}
+	}
+}
+
+func (d *Document) print() ([]string, error) {
+	layout := d.layouts[d.root]
+	if layout == nil {
+		rendered, err := render(d.root, "")
+		if d.root.Line == 0 {
+			return append(d.lines, rendered...), err // the file had only comments
+		}
+		return rendered, err
+	}
+	lines, err := d.printBlock(d.root)
+	return append(lines, d.lines[layout[len(layout)-1].end:]...), err
+}
+
+func (d *Document) printBlock(container *yaml.Node) (lines []string, err error) {
+	layout, current := d.layouts[container], map[*yaml.Node][]*yaml.Node{}
+	indent := indentOf(d.lines[layout[0].start])
+	for _, entry := range entries(container) {
+		current[entry[0]] = entry
+	}
+	for _, s := range layout {
+		entry := current[s.first]
+		delete(current, s.first)
+		gap := d.lines[s.gap:s.start]
+		if entry == nil {
+			// What people wrote above a removed entry stays.
+			lines = append(lines, slices.DeleteFunc(slices.Clone(gap), func(line string) bool { return strings.TrimSpace(line) == "" })...)
+			continue
+		}
+		printed, entryErr := d.printEntry(container.Kind, entry, s, indent)
+		lines, err = append(append(lines, gap...), printed...), cmp.Or(err, entryErr)
+	}
+	for _, entry := range entries(container) {
+		if current[entry[0]] != nil {
+			printed, entryErr := render(&yaml.Node{Kind: container.Kind, Content: entry}, indent)
+			lines, err = append(lines, printed...), cmp.Or(err, entryErr)
+		}
+	}
+	return lines, err
+}
+
+func (d *Document) printEntry(kind yaml.Kind, entry []*yaml.Node, s span, indent string) ([]string, error) {
+	value := entry[len(entry)-1]
+	inner := d.layouts[value]
+	switch {
+	case !d.changed[value]:
+		return d.lines[s.start:s.end], nil
+	case inner != nil:
+		lines, err := d.printBlock(value)
+		header := d.lines[s.start]
+		if len(value.Content) == 0 {
+			empty := map[yaml.Kind]string{yaml.MappingNode: ": {}", yaml.SequenceNode: ": []"}
+			header = strings.Replace(header, ":", empty[value.Kind], 1)
+		}
+		return slices.Concat([]string{header}, lines, d.lines[inner[len(inner)-1].end:s.end]), err
+	}
+	// The comments around the entry are among the lines that are kept.
+	key, bare := *entry[0], *value
+	key.HeadComment, key.FootComment, bare.HeadComment, bare.FootComment = "", "", "", ""
+	if bare.Style != yaml.FlowStyle && len(bare.Content) > 0 && bare.LineComment != "" {
+		key.LineComment, bare.LineComment = bare.LineComment, ""
+	}
+	return render(&yaml.Node{Kind: kind, Content: []*yaml.Node{&key, &bare}}, indent)
+}
+
+func render(node *yaml.Node, indent string) (lines []string, err error) {
+	var text bytes.Buffer
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	err = cmp.Or(encoder.Encode(node), encoder.Close())
+	for line := range strings.Lines(text.String()) {
+		if line = strings.TrimSuffix(line, "\n"); line != "" {
+			line = indent + line
+		}
+		lines = append(lines, line)
+	}
+	return lines, err
+}
