@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/mcpgate/mcpgate/pkg/config"
@@ -22,25 +24,30 @@ type Plan struct {
 	Elsewhere []string // those of Claude Code's other projects
 
 	file *File
-	text []byte
+	text []byte // nil if nothing has to change
 }
 
 // Plan works out a file in which the gate's entry replaces those of the servers that it gates.
 func (f *File) Plan(gate config.Server, gates func(name string) bool) (*Plan, error) {
 	plan := &Plan{file: f, Elsewhere: f.elsewhere}
 	var remove []string
+	installed := false
 	for _, server := range f.Servers {
 		switch {
 		case server.Key == gateKey && !IsGate(server):
 			return nil, fmt.Errorf("%s: has another server called %s: rename it first", f.Path, gateKey)
 		case server.Key == gateKey:
 			remove = append(remove, server.Key)
+			installed = slices.Equal(server.Launch(), gate.Launch()) && maps.Equal(server.Env, gate.Env)
 		case IsGate(server):
 		case gates(server.Name):
 			remove, plan.Replaced = append(remove, server.Key), append(plan.Replaced, server.Key)
 		case !server.Disabled:
 			plan.Around = append(plan.Around, server.Key)
 		}
+	}
+	if installed && plan.Replaced == nil {
+		return plan, nil
 	}
 	text, err := f.format.rewire(f, remove, gate)
 	if err != nil {
@@ -59,7 +66,7 @@ func (p *Plan) Apply(private string) (backup string, err error) {
 	if current, err := config.ReadText(p.file.Path); err != nil || len(bytes.TrimSpace(current)) > 0 && !bytes.Equal(current, p.file.text) {
 		return "", errors.Join(err, fmt.Errorf("%s has changed in the meantime: close the client, and try again", p.file.Path))
 	}
-	if bytes.Equal(p.text, p.file.text) {
+	if p.text == nil {
 		return "", nil
 	}
 	original, err := os.ReadFile(p.file.Path)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/mcpgate/mcpgate/pkg/config"
+	"github.com/mcpgate/mcpgate/pkg/wire"
 )
 
 func write(t *testing.T, dir, name, text string) string {
@@ -128,4 +130,39 @@ func TestArgumentsThatReachTheHostsFiles(t *testing.T) {
 			t.Errorf("%q: want %v", arg, want)
 		}
 	}
+}
+
+func TestSecretsSurviveTheMoveToDotEnv(t *testing.T) {
+	for _, secret := range []string{"plain-value", "abc", "it's \"$HOME\" #1", `ends in \`, "two\nlines", `a\nb'`} {
+		dir := t.TempDir()
+		list := &config.ServerList{Servers: []config.Server{{Name: "s", Env: map[string]config.Scalar{"TOKEN": config.Scalar(secret)}}}}
+		if err := config.AppendEnv(filepath.Join(dir, ".env"), list.ExtractSecrets(true)); err != nil {
+			t.Fatal(err)
+		}
+		vars, err := config.LoadVars(filepath.Join(dir, "mcp.json"))
+		expanded, _ := list.Servers[0].Expand(vars)
+		if err != nil || list.Servers[0].Env["TOKEN"] != "${S_TOKEN}" || string(expanded.Env["TOKEN"]) != secret {
+			t.Errorf("%q came back as %q: %v", secret, expanded.Env["TOKEN"], err)
+		}
+	}
+}
+
+func TestTheSchemaHasEverySetting(t *testing.T) {
+	var compare func(section reflect.Type, schema wire.Object)
+	compare = func(section reflect.Type, schema wire.Object) {
+		properties := schema.Object("properties")
+		for field := range section.Fields() {
+			key := field.Tag.Get("mapstructure")
+			if key != "-" && properties[key] == nil {
+				t.Errorf("the schema lacks %s", key)
+			} else if field.Type.Kind() == reflect.Struct {
+				compare(field.Type, properties.Object(key))
+			}
+			delete(properties, key)
+		}
+		for key := range properties {
+			t.Errorf("there is no setting %s", key)
+		}
+	}
+	compare(reflect.TypeFor[config.Settings](), wire.AsObject(config.SettingsSchema))
 }

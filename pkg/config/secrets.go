@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/subosito/gotenv"
 )
 
 // BackupSuffix is in the name of each copy that the host makes of a person's file.
@@ -81,14 +83,22 @@ func AppendEnv(path string, variables map[string]string) error {
 	}
 	lines := []string{strings.TrimRight(string(text), "\n")}
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
-		lines = append(lines, name+"="+quoteEnv(variables[name]))
+		line, err := envLine(name, variables[name])
+		if err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+		lines = append(lines, line)
 	}
 	return WriteFile(path, []byte(strings.Join(lines, "\n")+"\n"), 0o600)
 }
 
-func quoteEnv(value string) string {
-	if !strings.ContainsAny(value, "'\r\n") && !strings.HasSuffix(value, `\`) {
-		return "'" + value + "'"
+// envLine picks a spelling that reads back the same: .env has no quoting that suits every value.
+func envLine(name, value string) (string, error) {
+	escaped := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "\n", `\n`, "\r", `\r`).Replace(value)
+	for _, spelled := range []string{"'" + value + "'", `"` + escaped + `"`, value} {
+		if read, err := gotenv.Unmarshal(name + "=" + spelled); err == nil && read[name] == value {
+			return name + "=" + spelled, nil
+		}
 	}
-	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "\n", `\n`, "\r", `\r`).Replace(value) + `"`
+	return "", fmt.Errorf("the value for %s can't be written there: export it, and write ${%[1]s} in its place", name)
 }

@@ -31,7 +31,8 @@ _decide(case) := decision if {
 _as_expected(case) if {
 	decision := _decide(case)
 	decision.reason == case.want
-	decision.allow == case.want == "allowed"
+	allowed := case.want == "allowed"
+	decision.allow == allowed
 }
 
 test_an_allowed_call_names_its_risk_and_approver if {

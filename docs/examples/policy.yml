@@ -1,0 +1,36 @@
+# Copy this to .github/workflows/policy.yml in the repository that holds your policy,
+# and set the variable MCPGATE_REPOSITORY to the URL of your clone of mcpgate.
+name: policy
+on:
+  pull_request:
+  schedule:
+    - cron: "17 5 * * *" # a remote server changes without a pull request
+permissions:
+  contents: read
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false # the servers that run below could read them
+      - uses: actions/setup-go@v6
+        with:
+          go-version: "1.26"
+      - name: Install mcpgate and OPA
+        env:
+          MCPGATE_REPOSITORY: ${{ vars.MCPGATE_REPOSITORY }}
+        run: |
+          git clone --depth 1 "$MCPGATE_REPOSITORY" "$RUNNER_TEMP/mcpgate"
+          go install -C "$RUNNER_TEMP/mcpgate" ./cmd/mcpgate
+          go install github.com/open-policy-agent/opa@v1.23.3
+      - name: Record what the servers offer
+        env:
+          # This step runs the pull request's servers. Set each variable that
+          # mcp.json uses to a throwaway value, never to a production secret.
+          GITHUB_TOKEN: throwaway
+        run: |
+          mcpgate snapshot
+          mcpgate diff --format markdown >> "$GITHUB_STEP_SUMMARY"
+      - name: Test the policy
+        run: opa test --strict-builtin-errors --fail-on-empty -b policy

@@ -1,0 +1,42 @@
+package test
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	. "github.com/mcpgate/mcpgate/test/harness"
+)
+
+// Each recipe's Rego takes the place of the support bot's rules.
+func TestTheCookbooksRecipes(t *testing.T) {
+	t.Parallel()
+	for title, blocks := range Sections(t, "docs/cookbook.md") {
+		t.Run(title, func(t *testing.T) {
+			t.Parallel()
+			p := supportBot(t)
+			Must(t, os.RemoveAll(p.Path("policy/rules")))
+			p.Rules(Code(blocks, "rego"))
+			Equal(t, "the recipe has commands", p.Transcript(Code(blocks, "console")) > 0, true)
+		})
+	}
+}
+
+func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
+	pages, _ := filepath.Glob(filepath.Join(Root, "docs", "*.md"))
+	for _, page := range append(pages, filepath.Join(Root, "README.md")) {
+		for _, link := range regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`).FindAllStringSubmatch(read(t, page), -1) {
+			target := page
+			if link[1] != "" {
+				target = filepath.Join(filepath.Dir(page), link[1])
+			}
+			if _, err := os.Stat(target); err != nil {
+				t.Errorf("%s: %v", page, err)
+			} else if link[2] != "" {
+				Contains(t, strings.NewReplacer(".", "", "`", "", ",", "", "-", " ").Replace(strings.ToLower(read(t, target))), "# "+strings.ReplaceAll(link[2], "-", " ")+"\n")
+			}
+		}
+	}
+}
