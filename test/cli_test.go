@@ -22,7 +22,7 @@ func listed(p *Project, args ...string) (names []string) {
 
 func TestListAndCall(t *testing.T) {
 	t.Parallel()
-	p := supportBot(t)
+	p := SupportBot(t)
 	Equal(t, "names", listed(p), []string{"files.read_file", "github.get_issue", "github.list_prs"})
 	Contains(t, p.Run(0, "list", "--all").Stdout, "github.delete_repo", "not_in_table", "sha256:", "slack", "server_not_allowed")
 	Contains(t, p.Run(0, "call", "github.get_issue", "--args", `{"repo":"acme/web","number":7}`).Stdout, "Safari", "untrusted")
@@ -36,7 +36,7 @@ func TestListAndCall(t *testing.T) {
 
 func TestABundleLoadsFromAnArchive(t *testing.T) {
 	t.Parallel()
-	p := supportBot(t)
+	p := SupportBot(t)
 	Equal(t, "tar's exit code", p.Exec("tar", "czf", "bundle.tar.gz", "-C", "policy", ".").Code, 0)
 	want := listed(p)
 	p.Env = []string{"MCPGATE_POLICY_SOURCE=bundle.tar.gz"}

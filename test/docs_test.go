@@ -16,7 +16,7 @@ func TestTheCookbooksRecipes(t *testing.T) {
 	for title, blocks := range Sections(t, "docs/cookbook.md") {
 		t.Run(title, func(t *testing.T) {
 			t.Parallel()
-			p := supportBot(t)
+			p := SupportBot(t)
 			Must(t, os.RemoveAll(p.Path("policy/rules")))
 			p.Rules(Code(blocks, "rego"))
 			Equal(t, "the recipe has commands", p.Transcript(Code(blocks, "console")) > 0, true)

@@ -227,6 +227,8 @@ func TestABadLineCostsOnlyItself(t *testing.T) {
 	s := p.Server("s", "read").Allow("read")
 	c := p.Start()
 	c.Write("")
+	c.Write(`{"jsonrpc":"2.0","id":"x","method":5}`)
+	Equal(t, "code", c.Reply(`"x"`).Error.Code, -32600)
 	c.Write("not json")
 	Equal(t, "code", c.Reply("null").Error.Code, -32700)
 	c.Call("s__read", `{"text":"`+strings.Repeat("x", 5<<20)+`"}`).Refused("host_denied: too_large", "4 MiB")

@@ -73,6 +73,8 @@ func TestTheInstalledEntryWorksFromAnywhere(t *testing.T) {
 	_, file := offering(p, "client.json", `{"mcpServers": {"s": {"command": "mock", "args": ["SCRIPT"]}, "broken": {"command": "no-such-program"}}}`, mock.Tool("get"))
 	Contains(t, p.Run(0, "init", "--from", file, "--allow-root").Stdout, "broken: not admitted", "no-such-program", "s: admitted")
 	p.Run(0, "allow", "s.get", "--risk", "read")
+	p.Write("other.json", `{"mcpServers": {"s": {"command": "a-namesake"}}}`)
+	Contains(t, p.Run(0, "install", "other.json", "--yes").Stdout, "not admitted them: s")
 	Contains(t, p.Run(0, "install", file, "--yes").Stdout, "still reachable around the gate", "broken")
 
 	entry := wire.AsObject([]byte(read(t, file))).Object("mcpServers").Object("mcpgate")
@@ -90,14 +92,15 @@ func TestInitWritesAProjectThatPassesAndHoldsNoSecret(t *testing.T) {
 	p := Empty(t)
 	remote := New(t).ServerOn(Transports[2], "remote", "get")
 	_, file := offering(p, "client.json", `{"mcpServers": {
-		"local": {"command": "mock", "args": ["SCRIPT", "--api-key", "secret-in-args", "--config", "{\"token\": \"secret-in-json\"}"], "env": {"Api_Token": "secret-in-env"}},
+		"local": {"command": "mock", "args": ["SCRIPT", "--api-key", "secret-in-args", "--config", "{\"token\": \"secret-in-json\"}"], "env": {"Api_Token": "secret-in-env", "B_TOKEN": "${B_TOKEN:-secret-in-default}"}},
 		"acme.tools": {"url": "`+remote.Entry["url"].(string)+`?v=2&key=secret-in-url", "headers": {"Authorization": "Bearer secret-in-header"}},
+		"socket": {"type": "ws", "url": "ws://a.test"},
 		"unset": {"command": "mock", "args": ["${input:the-token}"]}}}`,
 		`{"name":"get","description":"Uses secret-in-env.","inputSchema":{"type":"object"}}`)
 	p.Write(".gitignore", "mine")
 	p.Write(".env", "MINE=1\n")
 	out := p.Run(0, "init", "--from", file, "--allow-root").String()
-	Contains(t, out, "local: admitted", "acme_tools: admitted", "${THE_TOKEN} is not set")
+	Contains(t, out, "local: admitted", "acme_tools: admitted", "${THE_TOKEN} is not set", `"socket" has a url`)
 	Contains(t, remote.Heard("POST")[0], "?v=2&key=secret-in-url", "Bearer secret-in-header")
 	Contains(t, p.Read(".env"), "MINE=1", "secret-in-args")
 	info, err := os.Stat(p.Path(".env"))

@@ -13,21 +13,9 @@ import (
 	. "github.com/mcpgate/mcpgate/test/harness"
 )
 
-// supportBot returns a project with a copy of the example bundle and the demo's servers.
-func supportBot(t *testing.T) *Project {
-	t.Helper()
-	p := Empty(t)
-	Must(t, os.CopyFS(p.Path("policy"), os.DirFS(filepath.Join(Root, "bundles/support-bot"))))
-	servers, err := os.ReadFile(filepath.Join(Root, "test/demo/mcp.json"))
-	Must(t, err)
-	p.Write("mcp.json", string(servers))
-	p.Write("mcpgate.yaml", "user: {id: support-bot, groups: [support]}\nrun_as: nobody\n")
-	return p
-}
-
 func TestStockOPAGivesTheHostsDecisions(t *testing.T) {
 	t.Parallel()
-	p := supportBot(t)
+	p := SupportBot(t)
 	c := p.Start()
 	c.Call("github__get_issue", `{"repo":"acme/web","number":7}`).OK()
 	c.Call("github__get_issue", `{"repo":"globex/web","number":9007199254740993}`)
@@ -91,7 +79,7 @@ func TestBreakingThePolicyTurnsStockOPARed(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
-			p := supportBot(t)
+			p := SupportBot(t)
 			breakIt(p)
 			out := p.OPATest()
 			Equal(t, "exit code", out.Code, 2)
@@ -100,7 +88,7 @@ func TestBreakingThePolicyTurnsStockOPARed(t *testing.T) {
 	}
 	t.Run("a persona who sees nothing is fine", func(t *testing.T) {
 		t.Parallel()
-		p := supportBot(t)
+		p := SupportBot(t)
 		p.Write(golden, p.Read(golden)+"guest: {user: {id: guest}, tools: []}\n")
 		p.Write("policy/rules/guests.rego", "package rules\n\nhide contains \"no guests\" if input.user.id == \"guest\"\n")
 		out := p.OPATest()

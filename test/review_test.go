@@ -82,7 +82,7 @@ func TestSnapshotShowsOnlyRealChange(t *testing.T) {
 
 func TestTheExampleBundleIsCurrent(t *testing.T) {
 	t.Parallel()
-	p := supportBot(t)
+	p := SupportBot(t)
 	p.Run(0, "snapshot", "--check", "github", "files")
 	p.Run(0, "test")
 	Contains(t, p.Run(0, "diff").Stdout, "Nothing needs a review")
@@ -104,10 +104,10 @@ func TestAllowWritesAWholeRow(t *testing.T) {
 	}
 	var tools, names []string
 	for name, test := range schemas {
-		tools, names = append(tools, toolWith(name, "Reads.", test.schema)), append(names, "s."+name)
+		tools, names = append(tools, toolWith(name, "Reads.", strings.Replace(test.schema, `"format"`, `"title":"Deep text.","format"`, 1))), append(names, "s."+name)
 	}
 	p := afterInit(t, tools...)
-	Contains(t, p.allow(append(names, "--by", "second@example.com")...).Stdout, "| Reads.")
+	Contains(t, p.allow(append(names, "--by", "second@example.com")...).Stdout, "| Reads.", "Deep text.")
 	Equal(t, "stock OPA's exit code", p.OPATest().Code, 0)
 	c := p.Start()
 	for name, test := range schemas {
@@ -260,7 +260,7 @@ func TestOPACheckFindsAMistypedInput(t *testing.T) {
 
 func TestExplainPointsAtTheLine(t *testing.T) {
 	t.Parallel()
-	p := supportBot(t)
+	p := SupportBot(t)
 	p.Replace("policy/servers/files/data.yaml", "version: 1.0.0", "groups: [support]")
 	for _, test := range []struct {
 		code int

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcpgate/mcpgate/pkg/policy"
 	"github.com/mcpgate/mcpgate/pkg/review"
 )
 
@@ -26,6 +27,12 @@ func (a *app) acceptCommand() *cobra.Command {
 		}
 		if err != nil {
 			return err
+		}
+		if facts, _ := a.facts(w.settings, done.Server); facts != nil { // a broken mcp.json is run's to report
+			in := &policy.Input{Phase: policy.Connect, Kind: policy.KindServer, Server: *facts, Time: policy.Now()}
+			if d := w.Policy.Decide(cmd.Context(), in); d.Reason == policy.ServerAsRoot || d.Reason == policy.ServerHostFiles {
+				done.Warnings = append(done.Warnings, "this host will not start it: "+strings.Join(d.Messages, "; "))
+			}
 		}
 		if asJSON {
 			return printJSON(a.out, done)

@@ -69,6 +69,12 @@ func (a *app) printApproval(approval review.Approval, by string) {
 	for _, parameter := range approval.Parameters {
 		a.printf("  %s", strings.TrimSuffix(parameter.String()+": "+oneLine(parameter.Description), ": "))
 	}
+	if approval.Parameters == nil {
+		a.printf("  The server names no parameters.")
+	}
+	for _, text := range approval.Other {
+		a.printf("  %s", text)
+	}
 	a.printWarnings(approval.Warnings)
 	fmt.Fprintln(a.out)
 }
@@ -93,7 +99,7 @@ func (a *app) denyCommand() *cobra.Command {
 			err = w.Deny(cmd.Context(), names)
 		}
 		if err == nil {
-			a.printf("Denied %s. %s", strings.Join(args, ", "), thenUpdate)
+			a.printf("Denied %s. Any row is gone, with its schema and limits. %s", strings.Join(args, ", "), thenUpdate)
 		}
 		return err
 	})

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpgate/mcpgate/pkg/audit"
+	"github.com/mcpgate/mcpgate/pkg/config"
 	"github.com/mcpgate/mcpgate/pkg/gate"
 	"github.com/mcpgate/mcpgate/pkg/untrusted"
 	"github.com/mcpgate/mcpgate/pkg/wire"
@@ -34,8 +35,8 @@ func (a *app) callCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			defer h.close()
-			reply := h.Do(cmd.Context(), &gate.Request{Method: gate.CallTool, User: h.user, Server: server, Name: name, Args: jsontext.Value(arguments)})
+			defer a.closeHost(h)
+			reply := h.Do(cmd.Context(), &gate.Request{Method: gate.CallTool, User: h.User, Server: server, Name: name, Args: jsontext.Value(arguments)})
 			if err := a.printReply(reply, asJSON); err != nil {
 				return err
 			}
@@ -56,7 +57,7 @@ func splitName(dotted string) (server, name string, err error) {
 	if server == "" || name == "" {
 		return "", "", fmt.Errorf("%q is not of the form SERVER.TOOL, as in github.get_issue", dotted)
 	}
-	return server, name, nil
+	return config.SafeName(server), name, nil
 }
 
 func checkJSON(flag, text string) error {

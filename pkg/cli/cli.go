@@ -86,6 +86,7 @@ func (a *app) command() *cobra.Command {
 	group("Set up", a.initCommand(), a.installCommand())
 	group("Run", a.runCommand(), a.listCommand(), a.callCommand())
 	group("Review", a.snapshotCommand(), a.diffCommand(), a.allowCommand(), a.denyCommand(), a.acceptCommand(), a.testCommand(), a.explainCommand())
+	group("Operate", a.bundleCommand(), a.statusCommand())
 	root.AddCommand(a.schemaCommand(), a.versionCommand())
 	return root
 }

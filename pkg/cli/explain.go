@@ -75,10 +75,11 @@ func (a *app) facts(settings *config.Settings, name string) (*policy.Server, err
 	}
 	account, err := upstream.LookupAccount(settings.RunAs)
 	i := slices.IndexFunc(list.Servers, func(s config.Server) bool { return s.Name == name })
-	if err != nil || i < 0 {
+	if i < 0 || list.Servers[i].Disabled {
+		a.say("note: mcp.json lacks " + name + " or has it disabled, so this host would not start it")
 		return nil, err
 	}
-	return new(gate.Facts(list.Servers[i], settings, list.Vars, account)), nil
+	return new(gate.Facts(list.Servers[i], settings, list.Vars, account)), err
 }
 
 func (a *app) printExplanation(e *review.Explanation, asJSON bool) error {

@@ -13,6 +13,7 @@ import (
 	"github.com/mcpgate/mcpgate/pkg/clients"
 	"github.com/mcpgate/mcpgate/pkg/config"
 	"github.com/mcpgate/mcpgate/pkg/gate"
+	"github.com/mcpgate/mcpgate/pkg/host"
 )
 
 func (a *app) installCommand() *cobra.Command {
@@ -30,14 +31,14 @@ func (a *app) installCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			defer h.close()
+			defer a.closeHost(h)
+			entries, err := h.List(cmd.Context(), h.User)
+			if err != nil {
+				return failure{err}
+			}
 			plan, err := planInstall(h, file)
 			if err != nil {
 				return err
-			}
-			entries, err := h.List(cmd.Context(), h.user)
-			if err != nil {
-				return failure{err}
 			}
 			a.printPlan(h, plan, entries)
 			if !yes {
@@ -45,7 +46,7 @@ func (a *app) installCommand() *cobra.Command {
 					return err
 				}
 			}
-			backup, err := plan.Apply(filepath.Join(h.settings.Dir(), ".mcpgate"))
+			backup, err := plan.Apply(filepath.Join(h.Settings.Dir(), ".mcpgate"))
 			if err == nil && backup == "" {
 				a.printf("%s goes through the gate already.", args[0])
 			} else if err == nil {
@@ -59,11 +60,11 @@ func (a *app) installCommand() *cobra.Command {
 }
 
 // A desktop client starts the host in another folder and with another PATH, so the entry depends on neither.
-func planInstall(h *host, file *clients.File) (*clients.Plan, error) {
-	if file.Path == h.settings.ServersFile {
+func planInstall(h *host.Host, file *clients.File) (*clients.Plan, error) {
+	if file.Path == h.Settings.ServersFile {
 		return nil, errors.New("that is the gate's own server list: give the client's file")
 	}
-	if _, err := os.Stat(h.settings.File); err != nil {
+	if _, err := os.Stat(h.Settings.File); err != nil {
 		return nil, fmt.Errorf("%w; the client needs it to find this project, even if it is empty", err)
 	}
 	program, err := os.Executable()
@@ -72,25 +73,25 @@ func planInstall(h *host, file *clients.File) (*clients.Plan, error) {
 	}
 	search := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return !filepath.IsAbs(dir) })
 	entry := config.Server{
-		Command: program, Args: []config.Scalar{"run", "--config", config.Scalar(h.settings.File)},
+		Command: program, Args: []config.Scalar{"run", "--config", config.Scalar(h.Settings.File)},
 		Env: map[string]config.Scalar{"PATH": config.Scalar(strings.Join(search, string(filepath.ListSeparator)))},
 	}
-	return file.Plan(entry, h.Governs)
+	return file.Plan(entry, slices.DeleteFunc(h.Servers.Enabled(), func(s config.Server) bool { return !h.Governs(s.Name) }))
 }
 
-func (a *app) printPlan(h *host, plan *clients.Plan, entries []gate.Entry) {
+func (a *app) printPlan(h *host.Host, plan *clients.Plan, entries []gate.Entry) {
 	a.printEnabled("Through the gate, the model will see", entries)
 	if plan.Replaced != nil {
 		a.printf("The gate replaces these entries: %s", strings.Join(plan.Replaced, ", "))
 	}
 	var warnings []string
 	if plan.Around != nil {
-		warnings = append(warnings, "still reachable around the gate, since the policy has no table for them: "+strings.Join(plan.Around, ", "))
+		warnings = append(warnings, "still reachable around the gate, since this project has not admitted them: "+strings.Join(plan.Around, ", "))
 	}
 	if plan.Elsewhere != nil {
 		warnings = append(warnings, "still reachable around the gate in other projects: "+strings.Join(plan.Elsewhere, ", "))
 	}
-	if names := h.servers.OnlyInEnvironment(); names != nil {
+	if names := h.Servers.OnlyInEnvironment(); names != nil {
 		warnings = append(warnings, "the client may not have this shell's variables; put these in .env: "+strings.Join(names, ", "))
 	}
 	a.printWarnings(warnings)

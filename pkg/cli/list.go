@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"fmt"
+	"errors"
 	"slices"
 	"strings"
 
@@ -23,24 +23,28 @@ func (a *app) listCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			defer h.close()
-			entries, err := h.List(cmd.Context(), h.user)
-			if err != nil {
-				return failure{err}
+			defer a.closeHost(h)
+			entries, failed := h.List(cmd.Context(), h.User)
+			if failed == nil && !h.Status().Policy.Active() {
+				failed = errors.New("no_policy: there is no valid policy, so everything is refused")
 			}
 			if !all {
 				entries = slices.DeleteFunc(entries, func(entry gate.Entry) bool { return !entry.Allow })
 			}
 			switch {
 			case asJSON:
-				return printJSON(a.out, entries)
+				err = printJSON(a.out, entries)
 			case all:
-				return a.printVerdicts(entries)
-			case len(entries) == 0:
-				fmt.Fprintln(a.err, "The model sees nothing. mcpgate list --all says why.")
-				return nil
+				err = a.printVerdicts(entries)
+			case len(entries) > 0:
+				err = a.printVisible(entries)
+			case failed == nil:
+				a.say("The model sees nothing. mcpgate list --all says why.")
 			}
-			return a.printVisible(entries)
+			if failed != nil {
+				return failure{failed}
+			}
+			return err
 		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "add the hidden names, why they are hidden, and their live pins")

@@ -16,8 +16,11 @@ func (a *app) runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			defer h.close()
-			serve.Stdio(cmd.Context(), h.Gate, serve.StdioOptions{In: a.in, Out: a.out, User: h.user, Version: version()})
+			defer a.closeHost(h)
+			if err := h.Publish(); err != nil {
+				h.Log.Warn().Msg("mcpgate status will not see this host: " + err.Error())
+			}
+			serve.Stdio(cmd.Context(), h.Gate, serve.StdioOptions{In: a.in, Out: a.out, User: h.User, Version: version()})
 			return nil
 		},
 	}

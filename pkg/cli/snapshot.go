@@ -66,6 +66,11 @@ func (a *app) snapshot(cmd *cobra.Command, w workspace, names []string) (lines [
 	for _, name := range w.Forget(servers) {
 		lines = append(lines, snapshotLine{Server: name, Drift: "no longer in mcp.json"})
 	}
+	for _, name := range serverNames(w.Project) {
+		if !slices.ContainsFunc(servers, func(s config.Server) bool { return s.Name == name }) {
+			a.say("note: " + name + " has a table, but mcp.json lacks it or has it disabled, so its catalog was not checked")
+		}
+	}
 	for _, name := range names {
 		if !slices.ContainsFunc(servers, func(s config.Server) bool { return s.Name == name }) {
 			return nil, fmt.Errorf("%s has no server %s, or has it disabled", nearby(list.File), name)

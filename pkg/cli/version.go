@@ -10,12 +10,12 @@ import (
 	"github.com/mcpgate/mcpgate/pkg/policy"
 )
 
-// release is set by the linker for a packaged build.
-var release string
+// released is set by the linker for a packaged build.
+var released string
 
 func version() string {
-	if release != "" {
-		return release
+	if released != "" {
+		return released
 	}
 	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" && build.Main.Version != "(devel)" {
 		return build.Main.Version

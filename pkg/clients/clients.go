@@ -4,6 +4,7 @@ package clients
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,6 +21,7 @@ type File struct {
 
 	text      []byte
 	elsewhere []string
+	unusable  []string
 	format    format
 }
 
@@ -53,8 +55,10 @@ func parse(path string, text []byte) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if f.Servers, err = config.NameServers(path, sections...); err != nil {
-		return nil, err
+	servers, unusable := config.NameServers(path, sections...)
+	f.Servers, f.unusable = servers, slices.Sorted(maps.Keys(unusable))
+	for _, key := range f.unusable {
+		f.Notes = append(f.Notes, "left out: "+unusable[key].Error())
 	}
 	for i := range f.Servers {
 		f.Servers[i] = f.translate(f.Servers[i])
@@ -78,6 +82,12 @@ func (f *File) translate(server config.Server) config.Server {
 		"workspaceFolder": f.workspace(), "workspaceFolderBasename": filepath.Base(f.workspace()), "userHome": home,
 		"pathSeparator": string(filepath.Separator), "/": string(filepath.Separator),
 	}
+	// A person's own file applies to whichever folder they open. That must not become their whole home.
+	personal := f.workspace() == home || filepath.Base(f.workspace()) == "User"
+	if personal {
+		delete(known, "workspaceFolder")
+		delete(known, "workspaceFolderBasename")
+	}
 	server = server.Map(func(text string) string {
 		return config.Reference.ReplaceAllStringFunc(text, func(reference string) string {
 			name := config.Reference.FindStringSubmatch(reference)[1]
@@ -88,12 +98,15 @@ func (f *File) translate(server config.Server) config.Server {
 			if value, ok := known[name]; ok {
 				return value
 			}
+			if strings.HasPrefix(name, "workspaceFolder") {
+				f.Notes = append(f.Notes, fmt.Sprintf("%s: the editor filled in %s; write the folder that you mean in mcp.json", server.Name, reference))
+			}
 			return reference
 		})
 	})
 	isRelative := func(word string) bool {
 		_, err := os.Stat(filepath.Join(f.workspace(), word))
-		return word != "" && !filepath.IsAbs(word) && err == nil
+		return !personal && word != "" && !filepath.IsAbs(word) && err == nil
 	}
 	if server.Cwd != "" && !strings.HasPrefix(server.Cwd, "$") || server.Cwd == "" && slices.ContainsFunc(server.Launch(), isRelative) {
 		server.Cwd = config.Resolve(f.workspace(), server.Cwd)

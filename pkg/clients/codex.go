@@ -37,6 +37,9 @@ func (codexFormat) entries(f *File) ([]map[string]config.Server, error) {
 	if err := toml.Unmarshal(f.text, &file); err != nil {
 		if wrong, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, column := wrong.Position()
+			if strings.Contains(err.Error(), "cannot decode") {
+				err = errors.New("this value has the wrong type; arguments and variables are text, in quotes")
+			}
 			return nil, fmt.Errorf("%s:%d:%d: %w", f.Path, line, column, err)
 		}
 		return nil, fmt.Errorf("%s: %w", f.Path, err)

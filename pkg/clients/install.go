@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"time"
 
@@ -28,19 +29,21 @@ type Plan struct {
 }
 
 // Plan works out a file in which the gate's entry replaces those of the servers that it gates.
-func (f *File) Plan(gate config.Server, gates func(name string) bool) (*Plan, error) {
-	plan := &Plan{file: f, Elsewhere: f.elsewhere}
+func (f *File) Plan(gate config.Server, gated []config.Server) (*Plan, error) {
+	plan := &Plan{file: f, Around: f.unusable, Elsewhere: f.elsewhere}
 	var remove []string
 	installed := false
 	for _, server := range f.Servers {
 		switch {
-		case server.Key == gateKey && !IsGate(server):
-			return nil, fmt.Errorf("%s: has another server called %s: rename it first", f.Path, gateKey)
+		case server.Key == gateKey && !slices.Equal(server.Args, gate.Args):
+			return nil, fmt.Errorf("%s: its entry %s runs something other than this project's gate: rename or remove it first", f.Path, gateKey)
 		case server.Key == gateKey:
 			remove = append(remove, server.Key)
-			installed = slices.Equal(server.Launch(), gate.Launch()) && maps.Equal(server.Env, gate.Env)
+			installed = server.Command == gate.Command && server.Env["PATH"] == gate.Env["PATH"]
+			maps.Copy(server.Env, gate.Env)
+			gate.Env = server.Env // with what people have added
 		case IsGate(server):
-		case gates(server.Name):
+		case slices.ContainsFunc(gated, func(ours config.Server) bool { return sameServer(ours, server) }):
 			remove, plan.Replaced = append(remove, server.Key), append(plan.Replaced, server.Key)
 		case !server.Disabled:
 			plan.Around = append(plan.Around, server.Key)
@@ -59,6 +62,14 @@ func (f *File) Plan(gate config.Server, gates func(name string) bool) (*Plan, er
 	_, err = parse(f.Path, plan.text)
 	return plan, err
 }
+
+// sameServer leaves out arguments and queries, where versions have been pinned and secrets moved.
+func sameServer(a, b config.Server) bool {
+	place := func(s config.Server) string { return credentials.ReplaceAllString(s.URL, "") }
+	return a.Name == b.Name && filepath.Base(a.Command) == filepath.Base(b.Command) && place(a) == place(b)
+}
+
+var credentials = regexp.MustCompile(`[^/]*@|\?.*`)
 
 // Apply writes the file after backing it up, and returns the backup's path: "" if nothing had to change.
 // The backup holds the old entries' secrets, so where git would take it, it goes to private instead.

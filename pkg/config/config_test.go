@@ -102,17 +102,20 @@ func TestBadServerLists(t *testing.T) {
 
 func TestWhatCountsAsACredential(t *testing.T) {
 	server := config.Server{
-		URL:     "https://me:s1@a.test/mcp?key=s2",
-		Headers: map[string]config.Scalar{"Authorization": "Bearer s3", "X-Api-Key": "s4", "Accept": "no"},
-		Env:     map[string]config.Scalar{"Api_Token": "s5", "DATABASE": "postgres://u:s6@db/x", "LOG_LEVEL": "no", "KEYBOARD": "no", "PATH": "no"},
-		Args:    []config.Scalar{"--password", "s7", "no", "--api-key=s8", "--header", "Authorization: Basic s9", "--use-token", "--port", "no"},
+		URL:     "https://no:s1@no.test/mcp?key=s1&v=1",
+		Headers: map[string]config.Scalar{"Authorization": "Bearer s1", "X-Api-Key": "s1", "Accept": "no"},
+		Env: map[string]config.Scalar{
+			"Api_Token": "s1", "DATABASE": "postgres://s1x:s1@db/x", "CONN": "host=db password=s1 user=a", "USE_AUTH": "true", "KEYBOARD": "us", "PATH": "/bin",
+		},
+		Args: []config.Scalar{
+			"--password", "s1", "docs", "--api-key=s1", "--header", "Authorization: Basic s1", "--use-token", "--port", "80", "--no-auth", "/srv",
+			"server --token s1 --all", "Server=db;Password=s1;", "mysql://root:s1/#s1@db/a", "http://db:80/a@b", `{"token": "s1"}`,
+		},
 	}
-	var got []string
-	for _, credential := range server.Credentials() {
-		got = append(got, credential.Value)
-	}
-	if slices.Sort(got); strings.Join(got, "") != "s1s2s3s4s5s6s7s8s9" {
-		t.Errorf("got %q", got)
+	marked := server.MapCredentials(func(config.Credential) string { return "S" })
+	want := strings.NewReplacer("s1/#s1", "S", "s1x", "s1x", "s1", "S").Replace(fmt.Sprint(server))
+	if got := fmt.Sprint(marked); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
 

@@ -28,19 +28,20 @@ func VariableName(words ...string) string {
 func (l *ServerList) ExtractSecrets(replace bool) map[string]string {
 	secrets := map[string]string{}
 	for i, server := range l.Servers {
-		credentials := server.Credentials()
-		slices.SortStableFunc(credentials, func(a, b Credential) int { return len(b.Value) - len(a.Value) })
-		for _, credential := range credentials {
-			// ?version=2 belongs in the url that the table pins.
-			harmless := len(credential.Value) < len("secret") && !credential.Named()
-			if harmless || Reference.MatchString(credential.Value) {
-				continue
+		server = server.MapCredentials(func(credential Credential) string {
+			reference := Reference.FindStringSubmatch(credential.Value)
+			switch {
+			case reference != nil && len(reference[2]) > len(":-"):
+				// The environment wins over .env, as it does over a default.
+				secrets[reference[1]] = strings.TrimPrefix(reference[2], ":-")
+				return strings.Replace(credential.Value, reference[2], "", 1)
+			case reference != nil, len(credential.Value) < len("secret") && !credential.Named():
+				return credential.Value // ?v=2 belongs in the url that the table pins
 			}
 			name := l.freeName(VariableName(server.Name, credential.Label), secrets)
-			if replaced, found := server.referTo(name, credential.Value); found {
-				server, secrets[name] = replaced, credential.Value
-			}
-		}
+			secrets[name] = credential.Value
+			return "${" + name + "}"
+		})
 		if replace {
 			l.Servers[i] = server
 		}
@@ -58,16 +59,6 @@ func (l *ServerList) freeName(wanted string, taken map[string]string) string {
 			return name
 		}
 	}
-}
-
-// referTo replaces a value wherever it stands by itself.
-func (s Server) referTo(variable, value string) (replaced Server, found bool) {
-	standing := regexp.MustCompile(`(^|[^\w{])` + regexp.QuoteMeta(value) + `($|\W)`)
-	replaced = s.Map(func(text string) string {
-		found = found || standing.MatchString(text)
-		return standing.ReplaceAllString(text, "${1}$${"+variable+"}${2}")
-	})
-	return replaced, found
 }
 
 // AppendEnv adds variables to a .env file, which only its owner may then read.

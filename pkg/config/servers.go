@@ -101,8 +101,9 @@ func LoadServers(file string) (*ServerList, error) {
 		return nil, fmt.Errorf(`%s: has no "mcpServers" or "servers" object`, file)
 	}
 	list := &ServerList{File: file}
-	if list.Servers, err = NameServers(file, document.MCPServers, document.Servers); err != nil {
-		return nil, err
+	var unusable map[string]error
+	if list.Servers, unusable = NameServers(file, document.MCPServers, document.Servers); len(unusable) > 0 {
+		return nil, unusable[slices.Min(slices.Collect(maps.Keys(unusable)))]
 	}
 	list.Vars, err = LoadVars(file)
 	return list, err
@@ -115,7 +116,10 @@ func DecodeJSONC[T any](file string, text []byte, into *T) error {
 	if err != nil {
 		var line, column int
 		_, _ = fmt.Sscanf(err.Error(), "hujson: line %d, column %d", &line, &column)
-		return fmt.Errorf("%s:%d:%d: not valid JSON: look for a missing comma, quote or bracket, or a single \\", file, line, column)
+		if len(bytes.TrimSpace(text)) == 0 {
+			return fmt.Errorf(`%s: is empty: the least it can be is {"mcpServers": {}}`, file)
+		}
+		return fmt.Errorf("%s:%d:%d: not valid JSON: %s", file, line, column, cmp.Or(syntaxHint(text), `look for a missing comma, quote or bracket, or a single \`))
 	}
 	err = json.Unmarshal(standard, into)
 	line := func(offset int64) int { return 1 + bytes.Count(standard[:offset], []byte("\n")) }
@@ -143,27 +147,25 @@ func SafeName(key string) string {
 	return strings.Trim(unsafeInName.ReplaceAllString(key, "_"), "_")
 }
 
-// NameServers checks a file's entries, and gives each its safe name.
-func NameServers(file string, sections ...map[string]Server) ([]Server, error) {
-	var servers []Server
-	taken := map[string]string{}
+// NameServers checks a file's entries, and gives each its safe name. The errors are by key.
+func NameServers(file string, sections ...map[string]Server) (servers []Server, unusable map[string]error) {
+	taken, unusable := map[string]string{}, map[string]error{}
 	for _, section := range sections {
 		for _, key := range slices.Sorted(maps.Keys(section)) {
 			server := section[key]
 			server.Key, server.Name = key, SafeName(key)
 			// Folders that differ only in case are one folder on macOS and Windows.
 			if other, ok := taken[strings.ToLower(server.Name)]; ok {
-				return nil, fmt.Errorf("%s: servers %q and %q would both be called %s: rename one", file, other, key, server.Name)
+				unusable[key] = fmt.Errorf("%s: servers %q and %q would both be called %s: rename one", file, other, key, server.Name)
+			} else if err := server.normalize(filepath.Dir(file)); err != nil && !server.Disabled {
+				unusable[key] = fmt.Errorf("%s: server %q %w", file, key, err)
+			} else {
+				servers, taken[strings.ToLower(server.Name)] = append(servers, server), key
 			}
-			taken[strings.ToLower(server.Name)] = key
-			if err := server.normalize(filepath.Dir(file)); err != nil && !server.Disabled {
-				return nil, fmt.Errorf("%s: server %q %w", file, key, err)
-			}
-			servers = append(servers, server)
 		}
 	}
 	slices.SortFunc(servers, func(a, b Server) int { return strings.Compare(a.Name, b.Name) })
-	return servers, nil
+	return servers, unusable
 }
 
 func (s *Server) normalize(dir string) error {

@@ -39,6 +39,7 @@ type Settings struct {
 	User           User          `mapstructure:"user"`
 	Policy         Policy        `mapstructure:"policy"`
 	Audit          Audit         `mapstructure:"audit"`
+	Cache          string        `mapstructure:"cache"`
 	State          string        `mapstructure:"state"`
 }
 
@@ -50,7 +51,11 @@ type User struct {
 
 // Policy says where the bundle comes from.
 type Policy struct {
-	Source string `mapstructure:"source"`
+	Source  string        `mapstructure:"source"`
+	Keys    []string      `mapstructure:"keys"`
+	Scope   string        `mapstructure:"scope"`
+	Poll    time.Duration `mapstructure:"poll"`
+	Service string        `mapstructure:"service"`
 }
 
 // Audit says where records go.
@@ -63,7 +68,8 @@ func defaults() Settings {
 		ServersFile:    "mcp.json",
 		Names:          "underscore",
 		CatalogRefresh: time.Minute,
-		Policy:         Policy{Source: "policy"},
+		Policy:         Policy{Source: "policy", Poll: 30 * time.Second},
+		Cache:          ".mcpgate/cache",
 		Audit:          Audit{Dir: ".mcpgate/audit"},
 		State:          ".mcpgate/state.db",
 	}
@@ -160,7 +166,11 @@ func (s *Settings) complete(file string) (err error) {
 	if s.File, err = filepath.Abs(file); err != nil {
 		return err
 	}
-	for _, path := range []*string{&s.ServersFile, &s.Policy.Source, &s.Audit.Dir, &s.State} {
+	paths := []*string{&s.ServersFile, &s.Policy.Source, &s.Policy.Service, &s.Audit.Dir, &s.Cache, &s.State}
+	for i := range s.Policy.Keys {
+		paths = append(paths, &s.Policy.Keys[i])
+	}
+	for _, path := range paths {
 		if *path != "" && !IsURL(*path) {
 			*path = Resolve(s.Dir(), *path)
 		}
@@ -185,8 +195,8 @@ func (s *Settings) Dir() string { return filepath.Dir(s.File) }
 // HostFiles lists what a server must not be handed: with any of it, a tool
 // could rewrite the gate or read its secrets.
 func (s *Settings) HostFiles() []string {
-	files := []string{s.File, s.ServersFile, EnvFile(s.ServersFile), s.Policy.Source, s.Audit.Dir, s.State}
-	return slices.DeleteFunc(files, IsURL)
+	files := []string{s.File, s.ServersFile, EnvFile(s.ServersFile), s.Policy.Source, s.Policy.Service, s.Audit.Dir, s.Cache, s.State}
+	return slices.DeleteFunc(append(files, s.Policy.Keys...), func(file string) bool { return file == "" || IsURL(file) })
 }
 
 // IsURL tells a remote location from a path.

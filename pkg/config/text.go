@@ -4,6 +4,7 @@
 package config
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -58,4 +59,18 @@ func Suggest(word string, known []string) string {
 		return ""
 	}
 	return fmt.Sprintf("; did you mean %q?", nearest)
+}
+
+// syntaxHint names a cause of a syntax error that is hard to see, or gives "".
+func syntaxHint(text []byte) string {
+	for _, cause := range []struct{ sign, hint string }{
+		{"```", "remove the ``` lines that came with it"},
+		{"\u00a0", "it has no-break spaces, as text copied from a web page does: retype them"},
+		{"\u201c", "it has curly quotes: retype them"},
+	} {
+		if bytes.Contains(text, []byte(cause.sign)) {
+			return cause.hint
+		}
+	}
+	return ""
 }

@@ -70,6 +70,19 @@ func (v Vars) lookup(name string) (string, bool) {
 	return value, ok
 }
 
+// Expand fills in the variables of a text.
+func (v Vars) Expand(text string) (string, error) {
+	expanded, unset := v.expand(text)
+	return expanded, v.unsetError(unset)
+}
+
+func (v Vars) unsetError(unset []string) error {
+	if slices.Sort(unset); unset == nil {
+		return nil
+	}
+	return fmt.Errorf("${%s} is not set: export it, or add it to %s", strings.Join(slices.Compact(unset), "}, ${"), filepath.Join(v.Dir, ".env"))
+}
+
 // Expand returns the entry with its variables filled in and Cwd absolute.
 // With an error it still fills in those that are set.
 func (s Server) Expand(vars Vars) (Server, error) {
@@ -80,12 +93,7 @@ func (s Server) Expand(vars Vars) (Server, error) {
 		return text
 	})
 	expanded.Cwd = Resolve(vars.Dir, expanded.Cwd)
-	if len(unset) > 0 {
-		slices.Sort(unset)
-		return expanded, fmt.Errorf("${%s} is not set: export it, or add it to %s",
-			strings.Join(slices.Compact(unset), "}, ${"), filepath.Join(vars.Dir, ".env"))
-	}
-	return expanded, nil
+	return expanded, vars.unsetError(unset)
 }
 
 // Map returns a copy of the entry with change applied to each value.

@@ -37,7 +37,9 @@ func yamlError(file string, text []byte, err error) error {
 	if _, scanErr := fmt.Sscanf(message, "line %d:", &line); scanErr == nil {
 		message = message[len(fmt.Sprintf("line %d: ", line)):]
 	}
-	if bytes.Contains(text, []byte("\n\t")) {
+	if hint := syntaxHint(text); hint != "" {
+		message += " (" + hint + ")"
+	} else if bytes.Contains(text, []byte("\n\t")) {
 		message += " (YAML is indented with spaces, not tabs)"
 	}
 	return fmt.Errorf("%s:%d: %s", file, line, message)

@@ -22,7 +22,12 @@ import (
 type fleet struct {
 	mu        sync.Mutex
 	instances map[slot]*instance
-	verdicts  map[slot]string // the last one recorded
+	verdicts  map[slot]verdict // the last one recorded
+}
+
+type verdict struct {
+	digest string
+	policy.Decision
 }
 
 // A slot is one server for one user.
@@ -98,14 +103,16 @@ func (g *Gate) admission(rev *revision, user policy.User, server *server, versio
 	in := &policy.Input{Phase: policy.Connect, Kind: policy.KindServer, User: user, Server: server.facts, Time: policy.Now()}
 	in.Server.Version = version
 	decision := rev.decide(g.running, in)
+	if rev.policy == nil {
+		return decision
+	}
 
 	key := slot{server.entry.Name, user.ID}
 	_, digest := rev.stamp()
-	verdict := digest + " " + string(decision.Reason)
 	g.fleet.mu.Lock()
-	known := g.fleet.verdicts[key] == verdict
+	last := g.fleet.verdicts[key]
 	g.fleet.mu.Unlock()
-	if known {
+	if last.digest == digest && last.Reason == decision.Reason {
 		return decision
 	}
 	record := audit.Record{Event: "server_admitted"}
@@ -119,7 +126,8 @@ func (g *Gate) admission(rev *revision, user policy.User, server *server, versio
 	}
 	g.fleet.mu.Lock()
 	defer g.fleet.mu.Unlock()
-	g.fleet.verdicts[key] = verdict
+	g.fleet.verdicts[key] = verdict{digest, decision}
+	g.changed()
 	return decision
 }
 
@@ -165,6 +173,7 @@ func (g *Gate) serverChanged(user policy.User, name string, before, after *upstr
 		log.Warn().Msg("its catalog changed: " + record.Detail)
 	}
 	_ = g.event(g.active.Load(), record)
+	g.changed()
 	// Whoever asks during the first start is made to wait, and so has nothing to learn.
 	if before.Err == nil || after.Err == nil && !errors.Is(before.Err, upstream.ErrStarting) {
 		g.notify(user.ID)

@@ -28,6 +28,10 @@ type Options struct {
 	Audit    *audit.Log
 	Log      zerolog.Logger
 	Version  string // of the host
+	// Loaded, if set, is closed once the first attempt to load a policy is over. Requests wait for that.
+	Loaded <-chan struct{}
+	// Changed, if set, is told when [Gate.ServerStates] may give another answer. It must not block.
+	Changed func()
 }
 
 // A Gate enforces a policy. It is safe for concurrent use.
@@ -62,7 +66,7 @@ func New(opts Options) (*Gate, error) {
 	for _, entry := range opts.Servers.Enabled() {
 		g.servers[entry.Name] = &server{entry, Facts(entry, opts.Settings, opts.Servers.Vars, account)}
 	}
-	g.fleet.instances, g.fleet.verdicts = map[slot]*instance{}, map[slot]string{}
+	g.fleet.instances, g.fleet.verdicts = map[slot]*instance{}, map[slot]verdict{}
 	g.watchers.byUser = map[string]*watched{}
 	g.active.Store(&revision{})
 	g.running, g.stop = context.WithCancel(context.Background())
@@ -81,12 +85,47 @@ func Facts(entry config.Server, settings *config.Settings, vars config.Vars, acc
 }
 
 // Activate puts a policy in force. Requests in flight keep the one they began with.
-func (g *Gate) Activate(p *policy.Policy) {
+// detail says, for the record, where it came from.
+func (g *Gate) Activate(p *policy.Policy, detail string) {
 	rev := newRevision(p, g.opts.Settings.Names)
-	g.active.Store(rev)
-	_ = g.event(rev, audit.Record{Event: "policy_activated"})
+	_ = g.event(rev, audit.Record{Event: "policy_activated", Detail: detail})
+	first := g.active.Swap(rev).policy == nil && !g.loaded()
 	g.reconcile()
-	g.notify(everyone)
+	for _, user := range g.watchers.users() {
+		g.Warm(user)
+	}
+	if !first {
+		g.notify(everyone)
+	}
+}
+
+// Reject records that a bundle was refused, or that the active one has expired.
+func (g *Gate) Reject(why error) {
+	_ = g.event(g.active.Load(), audit.Record{Event: "policy_rejected", Detail: g.loggable(why.Error())})
+	if rev := g.active.Load(); rev.policy != nil && rev.policy.Expired() {
+		g.reconcile()
+		g.notify(everyone)
+	}
+}
+
+func (g *Gate) loaded() bool {
+	select {
+	case <-g.opts.Loaded:
+		return true
+	default:
+		return g.opts.Loaded == nil
+	}
+}
+
+// current returns the active policy, once there has been a chance to load one.
+func (g *Gate) current(ctx context.Context) *revision {
+	if !g.loaded() {
+		select {
+		case <-g.opts.Loaded:
+		case <-ctx.Done():
+		}
+	}
+	return g.active.Load()
 }
 
 // Governs reports whether a server is both in the server list and in the policy.
@@ -96,9 +135,10 @@ func (g *Gate) Governs(server string) bool {
 
 // Warm starts the servers that policy admits for a user, without waiting for them.
 func (g *Gate) Warm(user policy.User) {
-	rev := g.active.Load()
-	for _, server := range g.servers {
-		g.instance(rev, user, server)
+	if rev := g.active.Load(); rev.policy != nil {
+		for _, server := range g.servers {
+			g.instance(rev, user, server)
+		}
 	}
 }
 

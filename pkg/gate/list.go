@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -31,7 +32,7 @@ var ErrAudit = errors.New("audit_unavailable: the host can't write its audit log
 // List judges all that the user's servers offer and all that the table allows.
 // A model may be shown the entries that have Allow set.
 func (g *Gate) List(ctx context.Context, user policy.User) ([]Entry, error) {
-	rev := g.active.Load()
+	rev := g.current(ctx)
 	entries := g.entries(ctx, rev, user)
 	visible := 0
 	for _, entry := range entries {
@@ -124,8 +125,10 @@ func hideAmbiguous(entries []Entry) {
 
 // Instructions joins what the tables say to the model about the user's servers.
 // The servers' own instructions were never reviewed, and are dropped.
-func (g *Gate) Instructions(user policy.User) string {
-	rev := g.active.Load()
+func (g *Gate) Instructions(ctx context.Context, user policy.User) string {
+	ctx, cancel := context.WithTimeout(ctx, time.Second) // a handshake must not wait long for a bundle server
+	defer cancel()
+	rev := g.current(ctx)
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(g.servers)) {
 		if table := rev.table(name); table != nil && table.Instructions != "" && g.admission(rev, user, g.servers[name], "").Allow {

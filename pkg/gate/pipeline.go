@@ -30,7 +30,7 @@ type call struct {
 
 // Do takes a request through the pipeline. Whatever becomes of it, it leaves one end record.
 func (g *Gate) Do(ctx context.Context, request *Request) (reply Reply) {
-	c := &call{Request: request, gate: g, rev: g.active.Load(), id: audit.NewID(), began: time.Now()}
+	c := &call{Request: request, gate: g, rev: g.current(ctx), id: audit.NewID(), began: time.Now()}
 	defer func() {
 		if fault := recover(); fault != nil {
 			g.opts.Log.Error().Msgf("a bug in mcpgate, at call %s: %v\n%s", c.id, fault, debug.Stack())

@@ -37,6 +37,9 @@ func (r *revision) decide(ctx context.Context, in *policy.Input) policy.Decision
 	if r.policy == nil {
 		return deny(NoPolicy, "the host has no valid policy")
 	}
+	if r.policy.Expired() {
+		return deny(NoPolicy, "the host's policy has expired")
+	}
 	return r.policy.Decide(ctx, in)
 }
 

@@ -82,17 +82,18 @@ func (w *watchers) remember(user policy.User, entries []Entry) (changed bool) {
 	return changed
 }
 
+func (w *watchers) users() (users []policy.User) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, entry := range w.byUser {
+		users = append(users, entry.user)
+	}
+	return users
+}
+
 // checkLists finds the changes that no event announces, such as an hour that a rule waited for.
 func (g *Gate) checkLists() {
-	var users []policy.User
-	g.watchers.mu.Lock()
-	for _, entry := range g.watchers.byUser {
-		if entry.shown != nil {
-			users = append(users, entry.user)
-		}
-	}
-	g.watchers.mu.Unlock()
-	for _, user := range users {
+	for _, user := range g.watchers.users() {
 		if g.watchers.remember(user, g.entries(g.running, g.active.Load(), user)) {
 			g.notify(user.ID)
 		}

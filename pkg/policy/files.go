@@ -2,14 +2,17 @@ package policy
 
 import (
 	"archive/tar"
+	"bytes"
 	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -72,12 +75,13 @@ func readDir(dir fs.FS) (Files, error) {
 // ReadArchive unpacks a .tar.gz in memory. It judges each entry by its header,
 // so an archive past the limits is refused before it is unpacked.
 func ReadArchive(r io.Reader) (Files, error) {
-	unzipped, err := gzip.NewReader(r)
+	const withHeaders = MaxBundleBytes + MaxBundleFiles*(2<<10)
+	packed := &io.LimitedReader{R: r, N: withHeaders}
+	unzipped, err := gzip.NewReader(packed)
 	if err != nil {
 		return nil, fmt.Errorf("not a .tar.gz: %w", err)
 	}
-	const headersAndPadding = MaxBundleFiles * (2 << 10)
-	bounded := &io.LimitedReader{R: unzipped, N: MaxBundleBytes + headersAndPadding}
+	bounded := &io.LimitedReader{R: unzipped, N: withHeaders}
 	bundle := collector{files: Files{}}
 	archive := tar.NewReader(bounded)
 	for err == nil {
@@ -87,7 +91,7 @@ func ReadArchive(r io.Reader) (Files, error) {
 		_, err = io.Copy(io.Discard, bounded) // gzip checks its sum at the very end
 	}
 	switch {
-	case bounded.N == 0:
+	case bounded.N == 0 || packed.N == 0:
 		return nil, errTooLarge
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return nil, errors.New("the archive is truncated")
@@ -95,6 +99,19 @@ func ReadArchive(r io.Reader) (Files, error) {
 		return nil, err
 	}
 	return bundle.files, nil
+}
+
+// Archive packs the files as a .tar.gz. The same files give the same bytes.
+func (f Files) Archive() []byte {
+	var packed bytes.Buffer // writing to it can't fail
+	zipped := gzip.NewWriter(&packed)
+	archive := tar.NewWriter(zipped)
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		_ = archive.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(f[name]))})
+		_, _ = archive.Write(f[name])
+	}
+	_, _ = archive.Close(), zipped.Close()
+	return packed.Bytes()
 }
 
 var errTooLarge = fmt.Errorf("the bundle is larger than the limit of %d MiB unpacked", MaxBundleBytes>>20)

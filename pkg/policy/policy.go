@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/rego"
@@ -27,8 +28,10 @@ func OPAVersion() string { return version.Version }
 
 // A Policy is one checked and compiled bundle.
 type Policy struct {
-	Revision string // the manifest's, or else the digest
-	Digest   string // of the data and of every module, the library included
+	Revision string    // the manifest's, or else the digest
+	Digest   string    // of the data and of every module, the library included
+	Serial   *int64    // the manifest's metadata.serial
+	Expires  time.Time // its metadata.expires_at; zero for never
 	Servers  map[string]*Table
 
 	source   *source
@@ -50,6 +53,9 @@ func Compile(ctx context.Context, origin string, files Files) (*Policy, error) {
 	p := &Policy{source: source, Digest: source.digest(), Revision: source.bundle.Manifest.Revision}
 	if p.Revision == "" {
 		p.Revision = p.Digest
+	}
+	if err := p.readMetadata(); err != nil {
+		return nil, err
 	}
 	p.store = inmem.NewFromObjectWithOpts(source.bundle.Data, inmem.OptRoundTripOnWrite(false), inmem.OptReturnASTValuesOnRead(true))
 	source.bundle.Data = nil // the store has it now

@@ -90,7 +90,7 @@ var (
 
 // checkFile refuses what OPA would pass over, or read in a way that nobody meant.
 func checkFile(display, name string, text []byte) error {
-	isJSON := name == ".manifest" || path.Base(name) == "data.json"
+	isJSON := name == ManifestFile || path.Base(name) == "data.json"
 	switch {
 	case isJSON && bytes.HasPrefix(text, []byte("\ufeff")):
 		return fmt.Errorf("%s:1: OPA can't read JSON that starts with a byte-order mark: save it as plain UTF-8", display)

@@ -55,6 +55,9 @@ func (p *Project) Accept(ctx context.Context, server, by string, allowRoot bool)
 		keepApprovers(table, old, by)
 		setLaunch(table, old, catalog)
 		done.Launch = catalog.command()
+		if slices.Contains(catalog.Launch, "*") {
+			done.Warnings = append(done.Warnings, "its launch has a *, for a credential or because mcp.json does: any argument will pass there")
+		}
 	}
 	if allowRoot && !old.AllowRoot && catalog.Launch != nil {
 		table.Set(yamledit.Value(true), "allow_root")

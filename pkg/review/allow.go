@@ -134,8 +134,8 @@ func draft(entry Entry, examples []jsontext.Value) (jsontext.Value, policy.Fixtu
 	source := entry.schema()
 	if len(examples) > 0 && len(source.declared(source)) == 0 && source["additionalProperties"].Kind() != 'f' {
 		source = infer(parsed)
-	} else if !source.says() {
-		return nil, policy.Fixtures{}, errors.New("the server's input schema is empty, so nothing says what it takes: " + askForExample + ", and the schema is made from them")
+	} else if open := source["additionalProperties"].Kind(); !source.says() || len(source.declared(source)) == 0 && (open == 't' || open == '{') {
+		return nil, policy.Fixtures{}, errors.New("the server's input schema is empty or free-form, so nothing says what it takes: " + askForExample + ", and the schema is made from them")
 	}
 	seeded := seed(source)
 	validator, err := policy.CompileSchema(seeded)

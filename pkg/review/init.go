@@ -43,7 +43,7 @@ func Init(ctx context.Context, opts InitOptions) ([]Recording, error) {
 		return nil, err
 	}
 	files := policy.Library()
-	files[".manifest"], files["rules/rules.rego"] = []byte("{}\n"), template("rules.rego")
+	files[policy.ManifestFile], files["rules/rules.rego"] = []byte("{}\n"), template("rules.rego")
 	p, err := load(ctx, settings.Policy.Source, files)
 	if err != nil {
 		return nil, err
@@ -127,8 +127,12 @@ func (p *Project) admitAll(ctx context.Context, opts InitOptions, recorder Recor
 	for i, recording := range p.Record(ctx, recorder, ready) {
 		if recording.Err == nil {
 			p.Store(recording.Server, recording.Catalog)
-			if _, err := p.Accept(ctx, recording.Server, opts.By, recorder.AllowRoot); err != nil {
+			done, err := p.Accept(ctx, recording.Server, opts.By, recorder.AllowRoot)
+			if err != nil {
 				return nil, err
+			}
+			for _, warning := range done.Warnings {
+				recorder.Say("warning: " + recording.Server + ": " + warning)
 			}
 			if expanded, _ := ready[i].Expand(list.Vars); expanded.Reaches(opts.Settings.HostFiles()) {
 				recorder.Say(fmt.Sprintf("warning: %s is given a folder that holds this project, so the host will not start it: "+

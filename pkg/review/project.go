@@ -18,7 +18,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/rogpeppe/go-internal/lockedfile"
+	"github.com/gofrs/flock"
 
 	"github.com/mcpgate/mcpgate/pkg/config"
 	"github.com/mcpgate/mcpgate/pkg/policy"
@@ -74,7 +74,8 @@ func Lock(dir string) (unlock func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(lock), 0o700); err != nil {
 		return nil, err
 	}
-	return lockedfile.MutexAt(lock).Lock()
+	held := flock.New(lock)
+	return func() { _ = held.Close() }, held.Lock()
 }
 
 func (p *Project) path(name string) string { return filepath.Join(p.Dir, filepath.FromSlash(name)) }

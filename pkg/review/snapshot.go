@@ -114,7 +114,7 @@ func commandLine(words []string) string {
 func entries(definitions map[string]upstream.Definition, masker untrusted.Masker) map[string]Entry {
 	recorded := make(map[string]Entry, len(definitions))
 	for name, definition := range definitions {
-		recorded[masker.Text(name)] = Entry{Pin: definition.Pin, Definition: masker.JSON(definition.Raw)}
+		recorded[name] = Entry{Pin: definition.Pin, Definition: masker.JSON(definition.Raw)}
 	}
 	return recorded
 }

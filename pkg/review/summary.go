@@ -1,12 +1,15 @@
 package review
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcpgate/mcpgate/pkg/untrusted"
 	"github.com/mcpgate/mcpgate/pkg/wire"
@@ -18,6 +21,7 @@ type Summary struct {
 	Description string      `json:"description"`
 	Hints       []string    `json:"hints"`
 	Parameters  []Parameter `json:"parameters"`
+	Other       []string    `json:"other"` // the rest of what the model reads, each with its place
 	Warnings    []string    `json:"warnings"`
 }
 
@@ -50,7 +54,34 @@ func (p *Project) summarize(name Name, entry Entry) Summary {
 	for _, name := range slices.Sorted(maps.Keys(declared)) {
 		summary.Parameters = append(summary.Parameters, parameter(input, name, asSchema(declared[name])))
 	}
+	for _, key := range []string{"title", "annotations", "inputSchema"} {
+		summary.Other = append(summary.Other, prose(key, definition[key])...)
+	}
 	return summary
+}
+
+var (
+	parameterText = regexp.MustCompile(`^inputSchema\.properties\.[^.]+\.description$`)
+	structure     = regexp.MustCompile(`\.(type|required|\$schema|\$ref|format|x-mcp-header)$`)
+)
+
+// prose lists the texts in a value, but for the parameters' own descriptions and the keywords of structure.
+func prose(path string, value jsontext.Value) (lines []string) {
+	members, items := wire.AsObject(value), schema{"": value}.list("")
+	switch {
+	case members != nil:
+		for _, name := range slices.Sorted(maps.Keys(members)) {
+			lines = append(lines, prose(path+"."+name, members[name])...)
+		}
+	case len(items) > 0 && items[0].Kind() == '{':
+		for _, item := range items {
+			lines = append(lines, prose(path, item)...)
+		}
+	case bytes.ContainsRune(value, '"') && !parameterText.MatchString(path) && !structure.MatchString(path):
+		place := strings.NewReplacer("inputSchema.", "", "properties.", "").Replace(path)
+		lines = append(lines, place+": "+string(wire.JSON(value)))
+	}
+	return lines
 }
 
 func parameter(input schema, name string, s schema) Parameter {

@@ -76,11 +76,11 @@ type welcome struct {
 // Tasks and apps are not declared: they would carry content around the gate.
 var capabilities = map[string]map[string]bool{"tools": {"listChanged": true}}
 
-func (r *request) discover(context.Context) gate.Reply {
-	return result(welcome{SupportedVersions: protocols, Capabilities: capabilities, Instructions: r.gate.Instructions(r.user)})
+func (r *request) discover(ctx context.Context) gate.Reply {
+	return result(welcome{SupportedVersions: protocols, Capabilities: capabilities, Instructions: r.gate.Instructions(ctx, r.user)})
 }
 
-func (r *request) initialize(context.Context) gate.Reply {
+func (r *request) initialize(ctx context.Context) gate.Reply {
 	client := &hello{protocol: wire.Legacy[0], capabilities: r.params.Capabilities}
 	if slices.Contains(wire.Legacy, r.params.ProtocolVersion) {
 		client.protocol = r.params.ProtocolVersion
@@ -100,7 +100,7 @@ func (r *request) initialize(context.Context) gate.Reply {
 	})
 	return result(welcome{
 		ProtocolVersion: client.protocol, ServerInfo: r.implementation(),
-		Capabilities: capabilities, Instructions: r.gate.Instructions(r.user),
+		Capabilities: capabilities, Instructions: r.gate.Instructions(ctx, r.user),
 	})
 }
 

@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/go-json-experiment/json"
@@ -35,7 +36,7 @@ func parse(frame wire.Frame) *request {
 	}
 	err := json.Unmarshal(frame.Data, &whole, wire.Lenient)
 	switch id := whole.ID.Kind(); {
-	case err == nil && whole.Version == "2.0" && (id == '"' || id == '0' || id == 0 && whole.Method != ""):
+	case err == nil && whole.Version == "2.0" && (id == '"' || id == '0' || id == 0) && (whole.Method != "" || whole.Result != nil || whole.Error != nil):
 		return &request{message: &whole.Message, params: whole.Params}
 	case wire.Depth(frame.Data) > policy.MaxDepth:
 		return faulty(frame.Data, &gate.RequestTooDeep)
@@ -47,12 +48,13 @@ func parse(frame wire.Frame) *request {
 
 func faulty(text []byte, fault *gate.Fault) *request {
 	message := wire.Envelope(text)
-	if message == nil || message.Method == "" && message.ID == nil {
-		message = &wire.Message{ID: null, Method: "unreadable"}
+	if message == nil {
+		message = new(wire.Message)
 	}
-	if kind := message.ID.Kind(); kind == '{' || kind == '[' {
+	if kind := message.ID.Kind(); kind != '"' && kind != '0' && (kind != 0 || message.Method == "") {
 		message.ID = null
 	}
+	message.Method = cmp.Or(message.Method, "unreadable")
 	members := wire.AsObject(message.Params)
 	return &request{message: message, params: params{Name: members.String("name")}, fault: fault}
 }

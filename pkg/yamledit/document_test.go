@@ -18,9 +18,9 @@ func TestOnlyWhatChangesIsWrittenAgain(t *testing.T) {
 	for name, test := range map[string]struct{ before, after string }{
 		"a person's layout": {
 			"---\n# Top.\nlaunch:   [ a,  b ]\n\ntools:\n    # Why kept.\n    kept:\n        pin: old # Seen.\n        text: |\n            # Not a comment.\n\n" +
-				"    # Why gone.\n    gone: {pin: x}\n\n# Refused.\ndenied:\n- a\n- b   # Never.\n# End.\n",
+				"    # Why gone.\n    gone: {pin: x}\n\n# Refused.\ndenied:\n- a # Incident 42.\n- b   # Never.\n# End.\n",
 			"---\n# Top.\nlaunch:   [ a,  b ]\n\ntools:\n    # Why kept.\n    kept:\n        pin: new # Seen.\n        text: |\n            # Not a comment.\n" +
-				"    # Why gone.\n    \"007\":\n      n: 9007199254740993\n\n# Refused.\ndenied:\n- b   # Never.\n- \"true\"\n# End.\n",
+				"    # Why gone.\n    \"007\":\n      n: 9007199254740993\n\n# Refused.\ndenied:\n# a: Incident 42.\n- b   # Never.\n- \"true\"\n# End.\n",
 		},
 		"empty and flow": {
 			"tools: {} # None yet.\r\ndenied: [a, b] # Two.",

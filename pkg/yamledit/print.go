@@ -74,8 +74,11 @@ func (d *Document) printBlock(container *yaml.Node) (lines []string, err error) 
 		delete(current, s.first)
 		gap := d.lines[s.gap:s.start]
 		if entry == nil {
-			// What people wrote above a removed entry stays.
+			// What people wrote above a removed entry stays, and so does what they wrote in it.
 			lines = append(lines, slices.DeleteFunc(slices.Clone(gap), func(line string) bool { return strings.TrimSpace(line) == "" })...)
+			for _, comment := range d.commentsIn(s) {
+				lines = append(lines, indent+"# "+strings.Join(strings.Fields(s.first.Value), " ")+": "+comment)
+			}
 			continue
 		}
 		printed, entryErr := d.printEntry(container.Kind, entry, s, indent)
@@ -88,6 +91,25 @@ func (d *Document) printBlock(container *yaml.Node) (lines []string, err error) 
 		}
 	}
 	return lines, err
+}
+
+func (d *Document) commentsIn(s span) (found []string) {
+	text := strings.Join(d.lines[s.start:s.end], "\n")
+	var visit func(node *yaml.Node)
+	visit = func(node *yaml.Node) {
+		for line := range strings.Lines(node.HeadComment + "\n" + node.LineComment + "\n" + node.FootComment) {
+			comment := strings.TrimSpace(strings.TrimLeft(line, "# "))
+			if comment != "" && strings.Contains(text, strings.TrimSpace(line)) && !slices.Contains(found, comment) {
+				found = append(found, comment)
+			}
+		}
+		for _, child := range node.Content {
+			visit(child)
+		}
+	}
+	visit(s.first)
+	visit(s.value)
+	return found
 }
 
 func (d *Document) printEntry(kind yaml.Kind, entry []*yaml.Node, s span, indent string) ([]string, error) {

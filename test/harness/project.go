@@ -48,6 +48,18 @@ func New(t testing.TB) *Project {
 	return p
 }
 
+// SupportBot returns a project with a copy of the example bundle and the demo's servers.
+func SupportBot(t testing.TB) *Project {
+	t.Helper()
+	p := Empty(t)
+	Must(t, os.CopyFS(p.Path("policy"), os.DirFS(filepath.Join(Root, "bundles/support-bot"))))
+	servers, err := os.ReadFile(filepath.Join(Root, "test/demo/mcp.json"))
+	Must(t, err)
+	p.Write("mcp.json", string(servers))
+	p.Write("mcpgate.yaml", "user: {id: support-bot, groups: [support]}\nrun_as: nobody\n")
+	return p
+}
+
 // Settings writes mcpgate.yaml, with these lines added.
 func (p *Project) Settings(lines string) {
 	p.Write("mcpgate.yaml", "user: {id: ada, groups: [support]}\n"+lines)
@@ -91,6 +103,13 @@ func (p *Project) Command(program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.Env = p.Dir, slices.Concat(os.Environ(), p.Env)
 	return cmd
+}
+
+// Background starts a program, and ends it with the test.
+func (p *Project) Background(cmd *exec.Cmd) {
+	p.T.Helper()
+	Must(p.T, cmd.Start())
+	p.T.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
 }
 
 // Output is what a command left.

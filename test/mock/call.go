@@ -14,6 +14,7 @@ type Orders struct {
 	Error    string   `json:"error,omitempty"`    // raw JSON to fail with
 	Size     int      `json:"size,omitempty"`     // answer with so many bytes of text
 	Sleep    int      `json:"sleep,omitempty"`    // first wait so many milliseconds, or until cancelled
+	Until    string   `json:"until,omitempty"`    // first wait until this file exists
 	Crash    bool     `json:"crash,omitempty"`    // end without an answer
 	Progress []string `json:"progress,omitempty"` // first report these messages
 	Send     string   `json:"send,omitempty"`     // first send this raw line
@@ -43,6 +44,9 @@ func (s *Server) call(c *conversation) {
 	}
 	if orders.Send != "" {
 		c.send(orders.Send)
+	}
+	for _, err := os.Stat(orders.Until); orders.Until != "" && err != nil; _, err = os.Stat(orders.Until) {
+		time.Sleep(10 * time.Millisecond)
 	}
 	if orders.Sleep > 0 && !s.sleep(c, time.Duration(orders.Sleep)*time.Millisecond) {
 		s.note("cancelled " + string(c.Params.Arguments))

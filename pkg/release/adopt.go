@@ -1,0 +1,125 @@
+package release
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/mcpgate/mcpgate/pkg/config"
+	"github.com/mcpgate/mcpgate/pkg/policy"
+	"github.com/mcpgate/mcpgate/pkg/untrusted"
+	"github.com/mcpgate/mcpgate/pkg/wire"
+)
+
+var errSerialUnknown = errors.New("the bundle's serial can't be checked")
+
+// adopt is the one way by which a bundle becomes active, from any source and from the cache.
+func (w *Watcher) adopt(ctx context.Context, host Host, files policy.Files, fromCache bool) error {
+	b, err := w.verifier.Load(ctx, w.source.Name, files)
+	if err == nil {
+		err = w.checkSerial(ctx, b)
+	}
+	if err != nil {
+		return err
+	}
+	detail := "from " + w.source.Name
+	if fromCache {
+		detail = "from the cache of " + w.source.Name
+	} else if w.source.Remote {
+		if err := keep(w.cacheFile(), files); err != nil {
+			w.opts.Log.Warn().Msg("policy: can't be cached for an offline start: " + err.Error())
+		}
+	}
+	if w.active.Policy != nil && identity(w.active) == identity(b) {
+		return nil
+	}
+	if b.Key != nil {
+		detail += ", signed by " + b.Key.Fingerprint
+	}
+	w.active, w.archived = b, false
+	w.archive()
+	w.update(func(s *Status) {
+		s.Revision, s.Digest, s.Serial, s.Key, s.Expires = b.Revision, b.Digest, b.Serial, b.Key, b.Expires
+		s.Activated, s.FromCache = time.Now().UTC(), fromCache
+	})
+	host.Activate(b.Policy, detail)
+	w.opts.Log.Info().Msg("policy: revision " + untrusted.Line(b.Revision) + " is active, " + detail)
+	return nil
+}
+
+func identity(b Bundle) string {
+	return fmt.Sprint(b.Digest, b.Revision, b.Expires, b.Key, wire.JSON(b.Serial))
+}
+
+func (w *Watcher) checkSerial(ctx context.Context, b Bundle) error {
+	const remedy = "to go back, build the old source again under a new serial"
+	if b.Serial != nil {
+		highest, err := w.opts.State.RaiseSerial(ctx, w.source.Name, *b.Serial)
+		if err != nil {
+			return fmt.Errorf("%w: %w", errSerialUnknown, err)
+		}
+		if highest > *b.Serial {
+			return fmt.Errorf("%s: rollback refused: revision %s has serial %d, but this source has served %d; %s", w.source.Name, b.Revision, *b.Serial, highest, remedy)
+		}
+		return nil
+	}
+	highest, err := w.opts.State.HighestSerial(ctx, w.source.Name)
+	// Whoever can change an unsigned bundle can give it any serial, so there a broken database need not stop the host.
+	if err != nil && b.Key != nil {
+		return fmt.Errorf("%w: %w", errSerialUnknown, err)
+	}
+	if highest != nil {
+		return fmt.Errorf("%s: rollback refused: revision %s has no serial, but this source has served %d; %s", w.source.Name, b.Revision, *highest, remedy)
+	}
+	return nil
+}
+
+func (w *Watcher) cacheFile() string {
+	sum := sha256.Sum256([]byte(w.opts.Settings.Policy.Source))
+	return filepath.Join(w.opts.Settings.Cache, fmt.Sprintf("bundle-%x.tar.gz", sum[:8]))
+}
+
+func archivePath(auditDir, digest string) string {
+	return filepath.Join(auditDir, "bundles", filepath.Base(strings.TrimPrefix(digest, "sha256:"))+".tar.gz")
+}
+
+// archive keeps the active bundle beside the audit log. While that fails, so does the log.
+func (w *Watcher) archive() {
+	if w.active.Policy == nil || w.archived {
+		return
+	}
+	path := archivePath(w.opts.Settings.Audit.Dir, w.active.Digest)
+	_, err := os.Stat(path)
+	if err != nil {
+		err = keep(path, w.active.Files())
+	}
+	if w.archived = err == nil; err != nil {
+		w.report(fmt.Errorf("can't be kept for replay: %w", err))
+	}
+}
+
+func keep(path string, files policy.Files) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return config.WriteFile(path, files.Archive(), 0o600)
+}
+
+// Archived returns the bundle that had a digest when it was active.
+func Archived(ctx context.Context, auditDir, digest string) (*policy.Policy, error) {
+	path := archivePath(auditDir, digest)
+	files, err := policy.ReadFiles(path)
+	if err != nil {
+		return nil, err
+	}
+	p, err := policy.Compile(ctx, path, files)
+	if err == nil && p.Digest != digest {
+		return nil, fmt.Errorf("%s: has been altered: its digest is now %s", path, p.Digest)
+	}
+	return p, err
+}
