@@ -26,13 +26,15 @@ type Outcome string
 
 // The outcomes.
 const (
-	OK        Outcome = "ok"
-	Failed    Outcome = "error"
-	Denied    Outcome = "denied"
-	Timeout   Outcome = "timeout"
-	TooLarge  Outcome = "too_large"
-	Cancelled Outcome = "cancelled"
-	Unknown   Outcome = "unknown" // the server may have acted
+	OK            Outcome = "ok"
+	Failed        Outcome = "error"
+	Denied        Outcome = "denied"
+	Timeout       Outcome = "timeout"
+	TooLarge      Outcome = "too_large"
+	Cancelled     Outcome = "cancelled"
+	Replayed      Outcome = "replayed"       // a write key's first result was given again
+	InputRequired Outcome = "input_required" // the client was asked to repeat the request with more
+	Unknown       Outcome = "unknown"        // the server may have acted
 )
 
 // A Record is one line of the log. The log itself sets V, Seq, Time and Prev.
@@ -43,6 +45,7 @@ type Record struct {
 	ID           string         `json:"id"`
 	Phase        string         `json:"phase"`
 	Event        string         `json:"event,omitzero"`
+	Call         string         `json:"call,omitzero"` // that an event belongs to
 	Method       string         `json:"method,omitzero"`
 	User         string         `json:"user,omitzero"`
 	Server       string         `json:"server,omitzero"`
@@ -52,6 +55,7 @@ type Record struct {
 	Reason       string         `json:"reason,omitzero"`
 	Risk         string         `json:"risk,omitzero"`
 	ApprovedBy   string         `json:"approved_by,omitzero"`
+	By           string         `json:"by,omitzero"` // the person who approved the call, or set the switch
 	Revision     string         `json:"revision"`
 	PolicyDigest string         `json:"policy_digest"`
 	Outcome      Outcome        `json:"outcome,omitzero"`
@@ -82,6 +86,7 @@ func (r *Record) MarshalZerologObject(e *zerolog.Event) {
 	e.Int("v", r.V).Uint64("seq", r.Seq).Str("time", r.Time.Format("2006-01-02T15:04:05.000000Z07:00"))
 	e.Str("id", r.ID).Str("phase", r.Phase)
 	optional("event", r.Event)
+	optional("call", r.Call)
 	optional("method", r.Method)
 	optional("user", r.User)
 	optional("server", r.Server)
@@ -93,6 +98,7 @@ func (r *Record) MarshalZerologObject(e *zerolog.Event) {
 	optional("reason", r.Reason)
 	optional("risk", r.Risk)
 	optional("approved_by", r.ApprovedBy)
+	optional("by", r.By)
 	e.Str("revision", r.Revision).Str("policy_digest", r.PolicyDigest)
 	if r.Phase == End {
 		e.Str("outcome", string(r.Outcome)).Int("result_bytes", r.ResultBytes).Float64("duration_ms", r.DurationMS)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcpgate/mcpgate/pkg/policy"
 	"github.com/mcpgate/mcpgate/pkg/review"
+	"github.com/mcpgate/mcpgate/pkg/untrusted"
 )
 
 var risks = []string{string(policy.Read), string(policy.Write), string(policy.Destructive)}
@@ -20,11 +21,11 @@ const thenUpdate = "mcpgate test --update brings the golden lists in line."
 
 func (a *app) allowCommand() *cobra.Command {
 	var risk string
-	var examples []string
-	var asJSON bool
+	var examples, labels []string
+	var writeKey, asJSON bool
 	cmd := &cobra.Command{
 		Use:     "allow SERVER.TOOL... --risk RISK",
-		Short:   "Allow tools: write a whole row for each",
+		Short:   "Allow tools, prompts or resources: write a whole row for each",
 		Example: "  mcpgate allow github.get_issue github.list_prs --risk read",
 		Args:    takes(1, math.MaxInt), ValidArgsFunction: a.completing((*review.Project).Names),
 	}
@@ -32,13 +33,16 @@ func (a *app) allowCommand() *cobra.Command {
 	_ = cmd.RegisterFlagCompletionFunc("risk", cobra.FixedCompletions(risks, cobra.ShellCompDirectiveNoFileComp))
 	cmd.Flags().StringArrayVar(&examples, "example", nil, "arguments that must pass, as `JSON`; may be repeated")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().StringSliceVar(&labels, "label", nil, "what a call touches: untrusted, private or egress")
+	cmd.Flags().BoolVar(&writeKey, "write-key", false, "make callers give a key, so that a retry does not run again")
+	addKindFlags(cmd)
 	addByFlag(cmd)
 	return a.reviewing(cmd, new(true), func(cmd *cobra.Command, args []string, w workspace) error {
 		if !slices.Contains(risks, risk) {
 			return errors.New("say what a call can do, with --risk read, write or destructive")
 		}
-		names, err := parseNames(args)
-		verdict := review.Verdict{Risk: policy.Risk(risk), By: approver(cmd, w.settings)}
+		names, err := parseNames(cmd, args)
+		verdict := review.Verdict{Risk: policy.Risk(risk), By: approver(cmd, w.settings), Labels: labels, WriteKey: writeKey}
 		for _, example := range examples {
 			err, verdict.Examples = errors.Join(err, checkJSON("--example", example)), append(verdict.Examples, jsontext.Value(example))
 		}
@@ -69,7 +73,9 @@ func (a *app) printApproval(approval review.Approval, by string) {
 	for _, parameter := range approval.Parameters {
 		a.printf("  %s", strings.TrimSuffix(parameter.String()+": "+oneLine(parameter.Description), ": "))
 	}
-	if approval.Parameters == nil {
+	if approval.Kind == policy.KindResource {
+		a.printf("  Of what was recorded, it covers %d: %s", len(approval.Covers), untrusted.Shorten(strings.Join(approval.Covers, ", "), diffLineWidth))
+	} else if approval.Parameters == nil {
 		a.printf("  The server names no parameters.")
 	}
 	for _, text := range approval.Other {
@@ -90,11 +96,12 @@ func oneLine(text string) string { return strings.Join(strings.Fields(text), " "
 func (a *app) denyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "deny SERVER.TOOL...",
-		Short: "Refuse tools: remove their rows, and list them as reviewed",
+		Short: "Refuse names: remove their rows, and list them as reviewed",
 		Args:  takes(1, math.MaxInt), ValidArgsFunction: a.completing((*review.Project).Names),
 	}
+	addKindFlags(cmd)
 	return a.reviewing(cmd, new(true), func(cmd *cobra.Command, args []string, w workspace) error {
-		names, err := parseNames(args)
+		names, err := parseNames(cmd, args)
 		if err == nil {
 			err = w.Deny(cmd.Context(), names)
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -98,14 +99,16 @@ func (a *app) verifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify [SOURCE]",
 		Short: "Check a bundle as a host would, but for its serial",
-		Long:  "Check a bundle's size, signature, expiry, table and Rego. SOURCE, the keys and the scope default to the settings'.",
+		Long:  "Check a bundle's size, signature, expiry, table and Rego. With --key, SOURCE defaults to bundle.tar.gz;\nwithout, the source, the keys and the scope are the settings'.",
 		Args:  takes(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			settings, err := a.settings(cmd)
 			if err != nil {
 				return err
 			}
+			location := append(args, defaultBundle)[0]
 			if keys == nil {
+				location = append(args, settings.Policy.Source)[0]
 				keys, scope = settings.Policy.Keys, cmp.Or(scope, settings.Policy.Scope)
 			}
 			if len(keys) == 0 {
@@ -115,7 +118,7 @@ func (a *app) verifyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			source, err := openSource(settings, append(args, settings.Policy.Source)[0])
+			source, err := openSource(settings, location)
 			if err != nil {
 				return err
 			}
@@ -159,16 +162,16 @@ func (a *app) pushCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			args = append([]string{defaultBundle}, args...)
 			file, reference := args[len(args)-2], args[len(args)-1]
+			if !strings.HasPrefix(reference, "oci://") {
+				return fmt.Errorf("usage: %s", cmd.UseLine())
+			}
 			files, err := policy.ReadFiles(file)
 			if err != nil {
 				return err
 			}
-			p, err := policy.Compile(cmd.Context(), file, files)
+			p, err := release.CheckPublishable(cmd.Context(), file, files)
 			if err != nil {
-				return err
-			}
-			if !release.Signed(files) {
-				return fmt.Errorf("%s is not signed, so no host would take it from a registry: build it with --key", file)
+				return failure{err}
 			}
 			archive, err := os.ReadFile(file)
 			if err != nil {

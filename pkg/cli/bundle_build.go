@@ -68,6 +68,9 @@ func (f *buildFlags) complete(cmd *cobra.Command) (verifier release.Verifier, er
 	if !cmd.Flags().Changed("serial") {
 		f.Serial = time.Now().UnixMilli()
 	}
+	if f.Serial < 0 {
+		return verifier, errors.New("--serial can't be negative")
+	}
 	if f.expires != "" {
 		if f.Expires, err = parseMoment(f.expires, 1); err != nil {
 			return verifier, fmt.Errorf("--expires: %w", err)

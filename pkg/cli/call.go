@@ -2,29 +2,28 @@ package cli
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"github.com/mcpgate/mcpgate/pkg/audit"
-	"github.com/mcpgate/mcpgate/pkg/config"
 	"github.com/mcpgate/mcpgate/pkg/gate"
+	"github.com/mcpgate/mcpgate/pkg/policy"
 	"github.com/mcpgate/mcpgate/pkg/untrusted"
 	"github.com/mcpgate/mcpgate/pkg/wire"
 )
 
 func (a *app) callCommand() *cobra.Command {
-	var arguments string
+	var arguments, writeKey string
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:     "call SERVER.TOOL",
 		Short:   "Make one real call through the gate",
 		Example: `  mcpgate call github.get_issue --args '{"repo": "acme/web", "number": 7}'`,
-		Args:    takes(1, 1),
+		Args:    takes(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			server, name, err := splitName(args[0])
+			name, err := parseName(cmd, args)
 			if err != nil {
 				return err
 			}
@@ -36,11 +35,18 @@ func (a *app) callCommand() *cobra.Command {
 				return err
 			}
 			defer a.closeHost(h)
-			reply := h.Do(cmd.Context(), &gate.Request{Method: gate.CallTool, User: h.User, Server: server, Name: name, Args: jsontext.Value(arguments)})
+			request := &gate.Request{Method: methodFor[name.Kind], User: h.User, Server: name.Server, Name: name.Name, Args: jsontext.Value(arguments)}
+			if writeKey != "" {
+				request.WriteKey = wire.JSON(writeKey)
+			}
+			reply := h.Do(cmd.Context(), request)
+			if reply.Outcome == audit.Replayed {
+				a.say("This is the first try's answer again; nothing ran.")
+			}
 			if err := a.printReply(reply, asJSON); err != nil {
 				return err
 			}
-			if reply.Outcome != audit.OK {
+			if reply.Err != nil || wire.AsObject(reply.Result)["isError"].Kind() == 't' {
 				return errReported
 			}
 			return nil
@@ -48,17 +54,12 @@ func (a *app) callCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&arguments, "args", "{}", "the arguments, as a `JSON` object")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the result as a client gets it")
+	cmd.Flags().StringVar(&writeKey, "write-key", "", "a `key` under which this call runs at most once")
+	addKindFlags(cmd)
 	return cmd
 }
 
-// splitName cuts at the first dot: a tool's name may have more, a server's has none.
-func splitName(dotted string) (server, name string, err error) {
-	server, name, _ = strings.Cut(dotted, ".")
-	if server == "" || name == "" {
-		return "", "", fmt.Errorf("%q is not of the form SERVER.TOOL, as in github.get_issue", dotted)
-	}
-	return config.SafeName(server), name, nil
-}
+var methodFor = map[string]string{policy.KindTool: gate.CallTool, policy.KindPrompt: gate.GetPrompt, policy.KindResource: gate.ReadResource}
 
 func checkJSON(flag, text string) error {
 	if !jsontext.Value(text).IsValid(wire.Lenient) {
@@ -77,14 +78,24 @@ func (a *app) printReply(reply gate.Reply, asJSON bool) error {
 		return printJSON(a.out, reply.Result)
 	case reply.Err != nil:
 		fmt.Fprintln(a.out, untrusted.Reveal(reply.Err.Message))
-		if reply.Outcome == audit.Denied {
+		if wire.AsObject(reply.Err.Data).String("reason") == string(gate.NotAvailable) {
 			fmt.Fprintln(a.err, "mcpgate list --all shows the hidden names, and why.")
 		}
 		return nil
 	}
-	var result untrusted.ToolResult
+	var result struct {
+		untrusted.ToolResult
+		Messages []untrusted.Message  `json:"messages"`
+		Contents []untrusted.Contents `json:"contents"`
+	}
 	if err := json.Unmarshal(reply.Result, &result); err != nil {
 		return err
+	}
+	for _, message := range result.Messages {
+		result.Content = append(result.Content, message.Content)
+	}
+	for _, body := range result.Contents {
+		result.Content = append(result.Content, untrusted.Block{Type: "resource", Resource: &body})
 	}
 	for _, block := range result.Content {
 		if block.Resource != nil && block.Resource.Text != nil {

@@ -34,7 +34,7 @@ func (a *app) diffCommand() *cobra.Command {
 			}
 		}
 		if diff.Others > 0 {
-			a.printf("Denied names that changed or are gone: %d.", diff.Others)
+			a.printf("Denied, and changed, gone or (of resources) new: %d.", diff.Others)
 		}
 		if diff.Empty() {
 			a.printf("Nothing needs a review.")

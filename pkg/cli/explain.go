@@ -18,23 +18,26 @@ import (
 func (a *app) explainCommand() *cobra.Command {
 	var arguments string
 	var user policy.User
+	var labels []string
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:     "explain SERVER.TOOL",
 		Short:   "Say why a name is hidden or a call refused, without starting a server",
 		Example: `  mcpgate explain github.get_issue --args '{"repo": "globex/web", "number": 7}'`,
-		Args:    takes(1, 1), ValidArgsFunction: a.completing((*review.Project).Names),
+		Args:    takes(1, 2), ValidArgsFunction: a.completing((*review.Project).Names),
 	}
 	cmd.Flags().StringVar(&arguments, "args", "", "decide a call with these arguments, as `JSON`")
 	cmd.Flags().StringVar(&user.ID, "user", "", "ask as this user, with a golden persona's groups if it is one")
 	cmd.Flags().StringSliceVar(&user.Groups, "group", nil, "ask as a member of these groups")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().StringSliceVar(&labels, "label", nil, "ask as a user whose calls have touched these labels")
+	addKindFlags(cmd)
 	return a.reviewing(cmd, new(false), func(cmd *cobra.Command, args []string, w workspace) error {
-		names, err := parseNames(args)
+		name, err := parseName(cmd, args)
 		if err != nil {
 			return err
 		}
-		question := review.Question{Name: names[0], User: w.asker(cmd, user)}
+		question := review.Question{Name: name, Labels: labels, User: w.asker(cmd, user)}
 		if arguments != "" {
 			if err := checkJSON("--args", arguments); err != nil {
 				return err

@@ -23,7 +23,7 @@ func (a *app) servers(settings *config.Settings) (*config.ServerList, error) {
 }
 
 // openHost logs at the given level, unless the settings name another.
-func (a *app) openHost(cmd *cobra.Command, level string) (*host.Host, error) {
+func (a *app) openHost(cmd *cobra.Command, level string, adjust ...func(*host.Options)) (*host.Host, error) {
 	settings, err := a.settings(cmd)
 	if err != nil {
 		return nil, err
@@ -32,7 +32,11 @@ func (a *app) openHost(cmd *cobra.Command, level string) (*host.Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	return host.Open(cmd.Context(), host.Options{Settings: settings, Servers: servers, Log: a.logger(cmp.Or(settings.LogLevel, level)), Version: version()})
+	opts := host.Options{Settings: settings, Servers: servers, Log: a.logger(cmp.Or(settings.LogLevel, level)), Version: version()}
+	for _, change := range adjust {
+		change(&opts)
+	}
+	return host.Open(cmd.Context(), opts)
 }
 
 func (a *app) closeHost(h *host.Host) {

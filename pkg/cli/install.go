@@ -32,7 +32,7 @@ func (a *app) installCommand() *cobra.Command {
 				return err
 			}
 			defer a.closeHost(h)
-			entries, err := h.List(cmd.Context(), h.User)
+			entries, err := h.List(cmd.Context(), h.User, gate.ListAll)
 			if err != nil {
 				return failure{err}
 			}
@@ -102,7 +102,7 @@ func (a *app) printEnabled(lead string, entries []gate.Entry) {
 	var rows [][]string
 	for _, entry := range entries {
 		if entry.Allow {
-			rows = append(rows, []string{"  " + entry.Name, string(entry.Risk)})
+			rows = append(rows, []string{"  " + label(entry), string(entry.Risk)})
 		}
 	}
 	if rows == nil {

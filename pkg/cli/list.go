@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpgate/mcpgate/pkg/gate"
+	"github.com/mcpgate/mcpgate/pkg/host"
+	"github.com/mcpgate/mcpgate/pkg/policy"
 	"github.com/mcpgate/mcpgate/pkg/untrusted"
 	"github.com/mcpgate/mcpgate/pkg/wire"
 )
@@ -19,12 +21,12 @@ func (a *app) listCommand() *cobra.Command {
 		Short: "Show what the model would see right now",
 		Args:  takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			h, err := a.openHost(cmd, "warn")
+			h, err := a.openHost(cmd, "warn", func(opts *host.Options) { opts.AllResources = all })
 			if err != nil {
 				return err
 			}
 			defer a.closeHost(h)
-			entries, failed := h.List(cmd.Context(), h.User)
+			entries, failed := h.List(cmd.Context(), h.User, gate.ListAll)
 			if failed == nil && !h.Status().Policy.Active() {
 				failed = errors.New("no_policy: there is no valid policy, so everything is refused")
 			}
@@ -52,11 +54,22 @@ func (a *app) listCommand() *cobra.Command {
 	return cmd
 }
 
+// label tells a prompt from a tool, and says whose a resource is.
+func label(entry gate.Entry) string {
+	switch entry.Kind {
+	case policy.KindPrompt:
+		return entry.Name + " (prompt)"
+	case policy.KindResource:
+		return entry.Server + " " + entry.Name
+	}
+	return entry.Name
+}
+
 func (a *app) printVisible(entries []gate.Entry) error {
 	var rows [][]string
 	for _, entry := range entries {
 		summary, _, _ := strings.Cut(strings.TrimSpace(wire.AsObject(entry.Definition).String("description")), "\n")
-		rows = append(rows, []string{entry.Name, string(entry.Risk), untrusted.Shorten(summary, 80)})
+		rows = append(rows, []string{label(entry), string(entry.Risk), untrusted.Shorten(summary, 80)})
 	}
 	return printTable(a.out, []string{"NAME", "RISK", "DESCRIPTION"}, rows)
 }
@@ -64,7 +77,7 @@ func (a *app) printVisible(entries []gate.Entry) error {
 func (a *app) printVerdicts(entries []gate.Entry) error {
 	var rows [][]string
 	for _, entry := range entries {
-		rows = append(rows, []string{entry.Name, string(entry.Reason), string(entry.Risk), entry.Pin, strings.Join(entry.Messages, "; ")})
+		rows = append(rows, []string{label(entry), string(entry.Reason), string(entry.Risk), entry.Pin, strings.Join(entry.Messages, "; ")})
 	}
 	return printTable(a.out, []string{"NAME", "VERDICT", "RISK", "LIVE PIN", "WHY"}, rows)
 }

@@ -67,10 +67,12 @@ func (a *app) printf(format string, args ...any) {
 	fmt.Fprintln(a.out, a.safe(fmt.Sprintf(format, args...)))
 }
 
+var errNoTerminal = errors.New("nothing was changed: there is no terminal to ask at, so pass --yes to agree")
+
 // confirm asks a person. Only an explicit yes counts, and nobody is asked without a terminal.
 func (a *app) confirm(question string) error {
 	if !isTerminal(a.in) {
-		return errors.New("nothing was changed: there is no terminal to ask at, so pass --yes to agree")
+		return errNoTerminal
 	}
 	fmt.Fprint(a.err, question+" [y/N] ")
 	answer, _ := bufio.NewReader(a.in).ReadString('\n')

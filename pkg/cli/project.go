@@ -90,17 +90,6 @@ func approver(cmd *cobra.Command, settings *config.Settings) string {
 	return cmp.Or(strings.TrimSpace(string(email)), config.OSUser())
 }
 
-func parseNames(args []string) (names []review.Name, err error) {
-	for _, arg := range args {
-		server, name, err := splitName(arg)
-		if err != nil {
-			return nil, err
-		}
-		names = append(names, review.Name{Server: server, Name: name})
-	}
-	return names, nil
-}
-
 // completing offers the shell what a project has.
 func (a *app) completing(choices func(p *review.Project) []string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, _ string) (offered []string, _ cobra.ShellCompDirective) {

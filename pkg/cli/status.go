@@ -31,7 +31,7 @@ func (a *app) statusCommand() *cobra.Command {
 					return err
 				}
 				defer a.closeHost(h)
-				_, _ = h.List(cmd.Context(), h.User) // only to wait for the policy and the servers
+				h.Survey(cmd.Context(), h.User) // only to wait for the policy and the servers
 				hosts = append(hosts, h.Status())
 			}
 			if asJSON {

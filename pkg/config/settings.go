@@ -212,3 +212,11 @@ func Resolve(dir, path string) string {
 	}
 	return filepath.Join(dir, path)
 }
+
+// Operator is the person at this terminal, for the record: the account that they came from, if they used sudo.
+func Operator() string {
+	if person := os.Getenv("SUDO_USER"); person != "" && person != OSUser() {
+		return OSUser() + " (sudo by " + person + ")"
+	}
+	return OSUser()
+}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -35,8 +36,10 @@ type slot struct{ server, owner string }
 
 type instance struct {
 	*upstream.Server
-	server *server
-	user   policy.User
+	server         *server
+	user           policy.User
+	grants         []string // that it was told of at its start
+	listsResources atomic.Bool
 }
 
 // notAdmitted is the state of a server that policy has not let start.
@@ -64,17 +67,33 @@ func (g *Gate) instance(rev *revision, user policy.User, server *server) *instan
 	if running := g.fleet.instances[key]; running != nil || g.running.Err() != nil {
 		return running
 	}
-	running = &instance{server: server, user: user, Server: upstream.Start(g.running, g.upstreamOptions(user, server))}
+	running = &instance{server: server, user: user, grants: rev.table(key.server).Granted()}
+	running.listsResources.Store(g.wantsResources(rev, key.server))
+	running.Server = upstream.Start(g.running, g.upstreamOptions(running))
 	g.fleet.instances[key] = running
 	g.tasks.Go(func() { <-running.Done() })
 	return running
 }
 
-func (g *Gate) upstreamOptions(user policy.User, server *server) upstream.Options {
-	name := server.entry.Name
+func (g *Gate) wantsResources(rev *revision, server string) bool {
+	return g.opts.AllResources || rev.table(server) != nil && len(rev.table(server).Resources) > 0
+}
+
+func (g *Gate) lastOffer(user policy.User, server string) *upstream.Offer {
+	g.fleet.mu.Lock()
+	defer g.fleet.mu.Unlock()
+	if running := g.fleet.instances[slot{server, user.ID}]; running != nil {
+		return running.Last()
+	}
+	return notAdmitted
+}
+
+func (g *Gate) upstreamOptions(running *instance) upstream.Options {
+	user, server, name := running.user, running.server, running.server.entry.Name
 	strays := rate.NewLimiter(rate.Every(time.Minute), 20) // or one server could fill the audit disk for all
 	return upstream.Options{
 		Server: server.entry, Vars: g.opts.Servers.Vars, Account: g.account,
+		Grants: running.grants, Resources: running.listsResources.Load,
 		Version: g.opts.Version, Refresh: g.opts.Settings.CatalogRefresh,
 		Log: g.opts.Log.With().Str("server", name).Logger(), Masker: g.masker,
 		Admit: func(version string) error {
@@ -91,18 +110,26 @@ func (g *Gate) upstreamOptions(user policy.User, server *server) upstream.Option
 			}
 			_ = g.event(g.active.Load(), audit.Record{
 				Event: "server_request", User: user.ID, Server: name,
-				Method: g.loggable(method), Decision: audit.Verdict(false), Reason: string(NotGranted),
+				Method: g.loggable(method), Decision: audit.Verdict(false), Reason: string(policy.NotGranted),
 			})
 		},
 	}
 }
 
+func connectInput(user policy.User, server *server, version string) *policy.Input {
+	in := &policy.Input{Phase: policy.Connect, Kind: policy.KindServer, User: user, Server: server.facts, Time: policy.Now()}
+	in.Server.Version = version
+	return in
+}
+
 // admission asks whether a server may run, and records the answer when it is a new one.
 // A server whose admission can't be recorded is not admitted.
 func (g *Gate) admission(rev *revision, user policy.User, server *server, version string) policy.Decision {
-	in := &policy.Input{Phase: policy.Connect, Kind: policy.KindServer, User: user, Server: server.facts, Time: policy.Now()}
-	in.Server.Version = version
+	in := connectInput(user, server, version)
 	decision := rev.decide(g.running, in)
+	if decision.Allow && g.switchedOff(user, server.entry.Name) {
+		decision = turnedOff
+	}
 	if rev.policy == nil {
 		return decision
 	}
@@ -131,14 +158,18 @@ func (g *Gate) admission(rev *revision, user policy.User, server *server, versio
 	return decision
 }
 
-// reconcile retires the servers that the active policy no longer admits.
+// reconcile retires the servers that are no longer admitted, or that must be told of other grants.
 func (g *Gate) reconcile() {
 	g.fleet.mu.Lock()
 	instances := maps.Clone(g.fleet.instances)
 	g.fleet.mu.Unlock()
 	for key, running := range instances {
-		if decision := g.admission(g.active.Load(), running.user, running.server, running.Last().Version); !decision.Allow {
+		rev := g.active.Load()
+		admitted := g.admission(rev, running.user, running.server, running.Last().Version).Allow
+		if wanted := g.wantsResources(rev, key.server); !admitted || !slices.Equal(running.grants, rev.table(key.server).Granted()) {
 			g.retire(key, running)
+		} else if running.listsResources.Swap(wanted) != wanted {
+			running.Doubt()
 		}
 	}
 }
@@ -150,52 +181,6 @@ func (g *Gate) retire(key slot, running *instance) {
 		delete(g.fleet.instances, key)
 	}
 	running.Retire()
-}
-
-func (g *Gate) serverChanged(user policy.User, name string, before, after *upstream.Offer) {
-	if g.running.Err() != nil {
-		return
-	}
-	record := audit.Record{User: user.ID, Server: name}
-	log := g.opts.Log.With().Str("server", name).Logger()
-	switch {
-	case errors.Is(after.Err, upstream.ErrStopped):
-		record.Event = "server_stopped"
-		log.Info().Msg("stopped")
-	case after.Err != nil:
-		record.Event, record.Detail = "server_down", g.loggable(after.Err.Error())
-		log.Warn().Msg("unavailable: " + record.Detail)
-	case before.Err != nil:
-		record.Event = "server_up"
-		log.Info().Msgf("up, with %d tools on offer", len(after.Tools))
-	default:
-		record.Event, record.Detail = "catalog_drift", g.loggable(drift(before.Catalog, after.Catalog))
-		log.Warn().Msg("its catalog changed: " + record.Detail)
-	}
-	_ = g.event(g.active.Load(), record)
-	g.changed()
-	// Whoever asks during the first start is made to wait, and so has nothing to learn.
-	if before.Err == nil || after.Err == nil && !errors.Is(before.Err, upstream.ErrStarting) {
-		g.notify(user.ID)
-	}
-}
-
-func drift(before, after upstream.Catalog) string {
-	var changes []string
-	for name, definition := range after.Tools {
-		if old, ok := before.Tools[name]; !ok {
-			changes = append(changes, "added "+name)
-		} else if old.Pin != definition.Pin {
-			changes = append(changes, "changed "+name)
-		}
-	}
-	for name := range before.Tools {
-		if _, ok := after.Tools[name]; !ok {
-			changes = append(changes, "removed "+name)
-		}
-	}
-	slices.Sort(changes)
-	return strings.Join(changes, ", ")
 }
 
 // loggable makes text from a client or a server fit for the logs.

@@ -10,26 +10,35 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcpgate/mcpgate/pkg/audit"
-	"github.com/mcpgate/mcpgate/pkg/untrusted"
+	"github.com/mcpgate/mcpgate/pkg/policy"
 	"github.com/mcpgate/mcpgate/pkg/upstream"
 	"github.com/mcpgate/mcpgate/pkg/wire"
 )
 
 // forward sends the very name and bytes that policy saw.
-func (c *call) forward(ctx context.Context) (jsontext.Value, error) {
+func (c *call) forward(ctx context.Context) (result jsontext.Value, err error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(c.row.Timeout))
 	defer cancel()
-	outgoing := &upstream.Call{Method: c.Method, Params: upstream.Params{Name: c.name, Arguments: c.Args}, Limit: c.row.MaxResultBytes}
-	if c.Progress != nil {
+	if c.key != nil {
+		go c.keepKeyRunning(ctx, c.key.ID)
+	}
+	outgoing := &upstream.Call{Method: c.Method, Limit: c.row.MaxResultBytes}
+	switch c.Method {
+	case Subscribe:
+		return jsontext.Value("{}"), c.subscribe(ctx)
+	case Complete:
+		outgoing.Params = c.completionParams()
+	case ReadResource:
+		outgoing.Params = upstream.Params{URI: c.name}
+	default:
+		outgoing.Params = upstream.Params{Name: c.name, Arguments: c.Args}
+	}
+	if c.Client.Progress != nil {
 		outgoing.Progress = c.relayProgress
 	}
-	result, err := c.offer.Call(ctx, outgoing)
+	result, err = c.converse(ctx, outgoing)
 	c.resultBytes = len(result)
 	return result, err
-}
-
-func (c *call) cleaner() untrusted.Cleaner {
-	return untrusted.Cleaner{Source: c.dotted(), Masker: c.gate.masker, Plain: !*c.row.Wrap}
 }
 
 func (c *call) relayProgress(params wire.Object) {
@@ -38,40 +47,22 @@ func (c *call) relayProgress(params wire.Object) {
 		return
 	}
 	if report.Message != "" {
-		report.Message = c.cleaner().Text(report.Message)
+		report.Message = c.gate.cleaner(&c.subject).Text(report.Message)
 	}
-	c.Progress(report)
-}
-
-func (c *call) clean(raw jsontext.Value) Reply {
-	result, err := c.cleaner().ToolResult(raw, c.Legacy)
-	if err != nil {
-		return c.fail(audit.Failed, "the server's result is malformed")
-	}
-	if result.ResultType != "" && result.ResultType != "complete" {
-		return c.fail(audit.Failed, "the server asks for more input, which the host does not pass on")
-	}
-	reply := Reply{Outcome: audit.OK, Meta: result.Meta}
-	if result.Failed() {
-		reply.Outcome = audit.Failed
-	}
-	result.Meta, result.ResultType = nil, ""
-	reply.Result = wire.JSON(result)
-	return reply
+	c.Client.Progress(report)
 }
 
 // unanswered is the reply when forwarding gave no result.
 func (c *call) unanswered(ctx context.Context, err error) Reply {
 	if failure, ok := errors.AsType[*wire.Error](err); ok {
-		cleaned := c.cleaner().Error(failure)
-		if -32099 <= cleaned.Code && cleaned.Code <= -32020 {
-			cleaned.Code = wire.CodeInternal // these are about the host's own connection, and would mislead the client
-		}
-		return Reply{Outcome: audit.Failed, Err: cleaned}
+		return Reply{Outcome: audit.Failed, Err: c.serverError(failure), final: true}
+	}
+	if refusal, ok := errors.AsType[inputError](err); ok {
+		return c.fail(audit.Failed, refusal.Error())
 	}
 	switch {
 	case errors.Is(err, upstream.ErrNotSent), errors.Is(err, upstream.ErrSessionLost):
-		c.overrule(ServerUnavailable, "the server could not be reached")
+		_ = c.overrule(ServerUnavailable, "the server could not be reached")
 		return c.refuse(ctx)
 	case ctx.Err() != nil:
 		return c.fail(audit.Cancelled, "the call was cancelled; the server may have acted")
@@ -84,4 +75,17 @@ func (c *call) unanswered(ctx context.Context, err error) Reply {
 	}
 	c.gate.opts.Log.Warn().Str("server", c.server).Msgf("call %s was lost: %s", c.id, c.gate.loggable(err.Error()))
 	return c.fail(audit.Unknown, "the server was lost before it answered, and may have acted; check before you repeat the call")
+}
+
+func (c *call) serverError(failure *wire.Error) *wire.Error {
+	cleaned := c.gate.cleaner(&c.subject).Error(failure)
+	switch code := failure.Code; {
+	case c.kind == policy.KindResource && (code == wire.CodeNoSuchResource || code == wire.CodeInvalidParams):
+		cleaned.Code = c.notFoundCode()
+	case code == wire.CodeMissingCapability && !c.Client.Legacy && c.missingCapabilities(failure) != nil:
+		cleaned.Data = c.missingCapabilities(failure)
+	case -32099 <= code && code <= -32020, code == wire.CodeNoSuchMethod:
+		cleaned.Code = wire.CodeInternal // these are about the host's own connection, and would mislead the client
+	}
+	return cleaned
 }

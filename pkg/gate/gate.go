@@ -1,7 +1,7 @@
 // Package gate is the one path between clients and servers.
 //
 // [Gate.List] builds what a model may see, and [Gate.Do] takes a request through
-// the pipeline: resolve, decide, validate, audit, forward, clean, audit. Both ask
+// the pipeline: resolve, decide, validate, limit, audit, forward, clean, audit. Both ask
 // the policy; the gate's own checks can only refuse further. It knows nothing of
 // transports, so stdio, HTTP and the command line all get the same treatment.
 package gate
@@ -17,6 +17,7 @@ import (
 	"github.com/mcpgate/mcpgate/pkg/audit"
 	"github.com/mcpgate/mcpgate/pkg/config"
 	"github.com/mcpgate/mcpgate/pkg/policy"
+	"github.com/mcpgate/mcpgate/pkg/state"
 	"github.com/mcpgate/mcpgate/pkg/untrusted"
 	"github.com/mcpgate/mcpgate/pkg/upstream"
 )
@@ -26,8 +27,11 @@ type Options struct {
 	Settings *config.Settings
 	Servers  *config.ServerList
 	Audit    *audit.Log
-	Log      zerolog.Logger
-	Version  string // of the host
+	State    *state.Store
+	// AllResources reads even the lists of resources that no row could allow, for a person to review.
+	AllResources bool
+	Log          zerolog.Logger
+	Version      string // of the host
 	// Loaded, if set, is closed once the first attempt to load a policy is over. Requests wait for that.
 	Loaded <-chan struct{}
 	// Changed, if set, is told when [Gate.ServerStates] may give another answer. It must not block.
@@ -42,6 +46,9 @@ type Gate struct {
 	servers map[string]*server // those in the server list that are not disabled
 	active  atomic.Pointer[revision]
 	fleet   fleet
+
+	off             atomic.Pointer[map[state.Switch]bool]
+	readingSwitches sync.Mutex
 
 	running  context.Context // ends at Close
 	stop     context.CancelFunc
@@ -70,6 +77,9 @@ func New(opts Options) (*Gate, error) {
 	g.watchers.byUser = map[string]*watched{}
 	g.active.Store(&revision{})
 	g.running, g.stop = context.WithCancel(context.Background())
+	g.off.Store(new(map[state.Switch]bool))
+	failing := g.noteSwitchFailure(g.readSwitches(), false)
+	g.tasks.Go(func() { g.followSwitches(failing) })
 	g.tasks.Go(g.patrol)
 	return g, nil
 }
@@ -89,22 +99,30 @@ func Facts(entry config.Server, settings *config.Settings, vars config.Vars, acc
 func (g *Gate) Activate(p *policy.Policy, detail string) {
 	rev := newRevision(p, g.opts.Settings.Names)
 	_ = g.event(rev, audit.Record{Event: "policy_activated", Detail: detail})
-	first := g.active.Swap(rev).policy == nil && !g.loaded()
+	if first := g.active.Swap(rev).policy == nil && !g.loaded(); !first {
+		g.refresh()
+		return
+	}
+	// Whoever asks before the first policy is made to wait, and so has nothing to learn.
+	for _, user := range g.watchers.users() {
+		g.Warm(user)
+	}
+}
+
+// refresh brings servers and clients in line with what is allowed now.
+func (g *Gate) refresh() {
 	g.reconcile()
 	for _, user := range g.watchers.users() {
 		g.Warm(user)
 	}
-	if !first {
-		g.notify(everyone)
-	}
+	g.notify(everyone)
 }
 
 // Reject records that a bundle was refused, or that the active one has expired.
 func (g *Gate) Reject(why error) {
 	_ = g.event(g.active.Load(), audit.Record{Event: "policy_rejected", Detail: g.loggable(why.Error())})
 	if rev := g.active.Load(); rev.policy != nil && rev.policy.Expired() {
-		g.reconcile()
-		g.notify(everyone)
+		g.refresh()
 	}
 }
 
@@ -151,6 +169,7 @@ func (g *Gate) patrol() {
 		case <-ticker.C:
 			g.reconcile()
 			g.checkLists()
+			_ = g.opts.State.Prune(g.running) // followSwitches reports a failing database
 		case <-g.running.Done():
 			return
 		}

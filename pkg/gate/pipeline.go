@@ -7,50 +7,71 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/mcpgate/mcpgate/pkg/audit"
 	"github.com/mcpgate/mcpgate/pkg/policy"
+	"github.com/mcpgate/mcpgate/pkg/state"
 	"github.com/mcpgate/mcpgate/pkg/upstream"
 )
 
 // A call is one request on its way through the pipeline.
 type call struct {
-	*Request
+	Request
 	gate  *Gate
 	rev   *revision // the one policy that this request sees
 	id    string
 	began time.Time
 
-	subject                     // set by resolve
-	decision    policy.Decision // the policy's, until a later step refuses
-	started     bool            // the start record is written
+	subject
+	decision policy.Decision // the policy's, until a later step refuses
+	answer   *Reply          // set by a step that answers in the server's place
+
+	resumed     carried // from the round before, if the client repeats a request
+	key         *state.WriteKey
+	approver    string // who approved this call
+	approved    string // the binding that they approved
+	reserved    bool
+	started     bool // the start record is written
 	resultBytes int
 }
 
 // Do takes a request through the pipeline. Whatever becomes of it, it leaves one end record.
 func (g *Gate) Do(ctx context.Context, request *Request) (reply Reply) {
-	c := &call{Request: request, gate: g, rev: g.current(ctx), id: audit.NewID(), began: time.Now()}
+	c := &call{gate: g, id: audit.NewID(), began: time.Now()}
 	defer func() {
 		if fault := recover(); fault != nil {
 			g.opts.Log.Error().Msgf("a bug in mcpgate, at call %s: %v\n%s", c.id, fault, debug.Stack())
 			reply = c.fail(audit.Unknown, "the host failed; the server may have acted")
 		}
+		c.settleKey(reply)
 		reply = c.recordEnd(reply)
 	}()
-	reply, err := c.run(ctx)
-	if errors.Is(err, upstream.ErrSessionLost) {
-		// The server didn't run it. Its catalog may differ after the new handshake, so all is checked again.
-		reply, _ = c.run(ctx)
+	c.rev = g.current(ctx)
+	for lost := false; ; {
+		c.Request = *request
+		reply, err := c.run(ctx)
+		switch {
+		case errors.Is(err, errJustApproved):
+			c.rev = g.current(ctx) // a person may take minutes
+		case errors.Is(err, upstream.ErrSessionLost) && !lost:
+			lost = true // the server didn't run it, but may have another catalog now
+		default:
+			return reply
+		}
 	}
-	return reply
 }
 
-// run is the pipeline. The error is the server's, and only says whether to run it again.
+// run is the pipeline. The error only says whether to run it again.
 func (c *call) run(ctx context.Context) (Reply, error) {
 	c.resolve(ctx)
-	for _, step := range []func(context.Context){c.decide, c.validate, c.recordStart} {
-		if step(ctx); !c.decision.Allow {
+	for _, step := range []func(*call, context.Context) error{
+		(*call).decide, (*call).validate, (*call).replay, (*call).approve, (*call).reserve, (*call).recordStart,
+	} {
+		switch err := step(c, ctx); {
+		case errors.Is(err, errJustApproved):
+			return Reply{}, err
+		case c.answer != nil:
+			return *c.answer, nil
+		case err != nil:
 			return c.refuse(ctx), nil
 		}
 	}
@@ -58,47 +79,24 @@ func (c *call) run(ctx context.Context) (Reply, error) {
 	if err != nil {
 		return c.unanswered(ctx, err), err
 	}
-	return c.clean(result), nil
+	return c.clean(ctx, result), nil
 }
 
-func (c *call) decide(ctx context.Context) {
-	var fault *Fault
-	c.input.Args, fault = c.parseArgs()
-	if fault != nil {
-		c.input.Phase = policy.List // without arguments, all that can be asked is whether the name is visible
-	}
-	c.decision = c.gate.judge(ctx, c.rev, &c.subject)
-	if fault != nil && c.decision.Allow {
-		c.overrule(fault.Reason, "%s", fault.Message)
-	}
-}
+// errRefused stops the pipeline. The call's decision says why.
+var errRefused = errors.New("refused")
 
-func (c *call) parseArgs() (policy.Object, *Fault) {
-	if len(c.Args) == 0 || c.Args.Kind() == 'n' {
-		c.Args = jsontext.Value("{}")
-	}
-	if c.Fault != nil {
-		return nil, c.Fault
-	}
-	if len(c.Args) > MaxRequestBytes {
-		return nil, &RequestTooLarge
-	}
-	args, err := policy.ParseObject(c.Args)
-	if errors.Is(err, policy.ErrTooDeep) {
-		return nil, &RequestTooDeep
-	} else if err != nil {
-		return nil, &Fault{policy.InvalidArgs, "arguments: " + err.Error()}
-	}
-	return args, nil
-}
-
-func (c *call) validate(context.Context) {
-	if err := c.row.Schema.Validate(c.input.Args); err != nil {
-		c.overrule(policy.InvalidArgs, "%v", err)
-	}
-}
-
-// overrule refuses what the policy allowed.
-func (c *call) overrule(reason policy.Reason, format string, args ...any) {
+// overrule refuses what the policy has not.
+func (c *call) overrule(reason policy.Reason, format string, args ...any) error {
 	c.decision.Allow, c.decision.Reason, c.decision.Messages = false, reason, []string{fmt.Sprintf(format, args...)}
+	return errRefused
+}
+
+func (c *call) stateFault(err error) *Fault {
+	c.gate.opts.Log.Error().Msgf("call %s: %s", c.id, c.gate.loggable(err.Error()))
+	return &Fault{StateUnavailable, "this call needs the host's database, which is failing"}
+}
+
+func (c *call) stateFailed(err error) error {
+	fault := c.stateFault(err)
+	return c.overrule(fault.Reason, "%s", fault.Message)
 }

@@ -9,17 +9,18 @@ import (
 )
 
 // recordStart comes before forwarding: no record, no call.
-func (c *call) recordStart(context.Context) {
+func (c *call) recordStart(context.Context) error {
 	if c.started {
-		return
+		return nil
 	}
 	write := c.gate.opts.Audit.WriteSynced
 	if c.decision.Risk == policy.Read {
 		write = c.gate.opts.Audit.Write
 	}
 	if c.started = c.gate.logged(write(c.record(audit.Start))) == nil; !c.started {
-		c.overrule(AuditUnavailable, "%s", auditUnavailable.Messages[0])
+		return c.overrule(AuditUnavailable, "%s", auditUnavailable.Messages[0])
 	}
+	return nil
 }
 
 // recordEnd withholds a reply that it can't record.
@@ -28,7 +29,7 @@ func (c *call) recordEnd(reply Reply) Reply {
 	record.Outcome, record.ResultBytes = reply.Outcome, c.resultBytes
 	record.DurationMS = float64(time.Since(c.began).Microseconds()) / 1000
 	if c.gate.logged(c.gate.opts.Audit.Write(record)) != nil {
-		if reply.Outcome == audit.Denied {
+		if !c.started || reply.Outcome == audit.Denied {
 			reply = c.notice(audit.Denied, "host_denied", auditUnavailable)
 		} else {
 			reply = c.notice(audit.Unknown, "host_failed", deny(AuditUnavailable, "the server got the call, but the host can't record its answer"))
@@ -39,7 +40,7 @@ func (c *call) recordEnd(reply Reply) Reply {
 }
 
 func (c *call) record(phase string) audit.Record {
-	record := audit.Record{ID: c.id, Phase: phase, Method: c.Method}
+	record := audit.Record{ID: c.id, Phase: phase, Method: c.Method, By: c.approver}
 	record.Revision, record.PolicyDigest = c.rev.stamp()
 	c.gate.describe(&record, &c.input, c.decision, c.row)
 	return record

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -26,7 +27,7 @@ const (
 
 var (
 	uriUserinfo = regexp.MustCompile(`(://)[^/?#\s]*@`)
-	uriQuery    = regexp.MustCompile(`([A-Za-z][A-Za-z0-9+.-]*:[^?#\s]+[?#])\S+`)
+	uriQuery    = regexp.MustCompile(`([A-Za-z][A-Za-z0-9+.-]*:[^?#\s]*[?#])\S+`)
 )
 
 // A redactor takes out of a decision's input what must not be logged, and notes where.
@@ -53,6 +54,7 @@ func (g *Gate) describe(record *audit.Record, in *policy.Input, decision policy.
 	for i, word := range in.Server.Launch {
 		logged.Server.Launch[i] = r.note("/server/launch/"+strconv.Itoa(i), word, g.masker.Text(word))
 	}
+	logged.URI = r.note("/uri", in.URI, untrusted.Shorten(r.text(in.URI), maxLoggedValue))
 	if len(in.User.Claims) > 0 {
 		logged.User.Claims, r.pointers = policy.Object{}, append(r.pointers, "/user/claims")
 	}
@@ -61,7 +63,7 @@ func (g *Gate) describe(record *audit.Record, in *policy.Input, decision policy.
 	}
 	logged.Args = nil
 
-	record.User, record.Server, record.Name = in.User.ID, logged.Server.Name, logged.Name
+	record.User, record.Server, record.Name = in.User.ID, logged.Server.Name, cmp.Or(logged.Name, logged.URI)
 	record.Decision, record.Reason = audit.Verdict(decision.Allow), string(decision.Reason)
 	record.Risk, record.ApprovedBy = string(decision.Risk), decision.ApprovedBy
 	record.Input, record.Redacted = wire.JSON(&logged), r.pointers
@@ -78,8 +80,9 @@ func (r *redactor) name(pointer, name string) string {
 	return r.note(pointer, name, untrusted.Shorten(r.masker.Text(name), maxLoggedName))
 }
 
-func (r *redactor) text(text string) string {
-	text = r.masker.Text(text)
+func (r *redactor) text(text string) string { return withoutQueries(r.masker.Text(text)) }
+
+func withoutQueries(text string) string {
 	if strings.Contains(text, ":") {
 		text = uriUserinfo.ReplaceAllString(text, "${1}"+untrusted.Masked+"@")
 		text = uriQuery.ReplaceAllString(text, "${1}"+untrusted.Masked)

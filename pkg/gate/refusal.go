@@ -18,7 +18,10 @@ const (
 	AmbiguousName     policy.Reason = "ambiguous_name"
 	InvalidRequest    policy.Reason = "invalid_request"
 	TooLarge          policy.Reason = "too_large"
-	NotGranted        policy.Reason = "not_granted"
+	NotSupported      policy.Reason = "not_supported"
+	RateLimited       policy.Reason = "rate_limited"
+	WriteKey          policy.Reason = "write_key"
+	StateUnavailable  policy.Reason = "state_unavailable"
 	NoPolicy          policy.Reason = "no_policy"
 	AuditUnavailable  policy.Reason = "audit_unavailable"
 
@@ -37,6 +40,7 @@ var (
 	unknownName      = deny(policy.NotInTable, "no row has this name")
 	unavailable      = deny(ServerUnavailable, "the server is not running, or not answering; the host keeps trying")
 	notConfigured    = deny(ServerDisabled, "it has a table, but mcp.json lacks it or has it disabled")
+	turnedOff        = deny(ServerDisabled, "the user has turned it off: mcpgate servers enable turns it on")
 	ambiguous        = deny(AmbiguousName, "two servers expose this name: allow it on one only")
 )
 
@@ -61,17 +65,28 @@ func (c *call) refuse(ctx context.Context) Reply {
 
 func (c *call) visible(ctx context.Context) bool {
 	listed := c.input
-	listed.Phase, listed.Args = policy.List, nil
-	return c.row != nil && c.unrouted == nil && c.rev.decide(ctx, &listed).Allow
+	listed.Phase, listed.Args, listed.History = policy.List, nil, policy.History{}
+	return c.row != nil && c.unrouted == nil && c.decision.Reason != policy.InvalidURI && c.rev.decide(ctx, &listed).Allow
+}
+
+func (c *call) notFoundCode() int64 {
+	if c.kind == policy.KindResource && c.Client.Legacy {
+		return wire.CodeNoSuchResource
+	}
+	return wire.CodeInvalidParams
 }
 
 func (c *call) notFound() Reply {
+	data := c.stamp(NotAvailable)
+	if c.kind == policy.KindResource {
+		data["uri"] = untrusted.Shorten(c.gate.masker.Text(c.name), maxLoggedValue)
+	}
+	return Reply{Outcome: audit.Denied, Err: &wire.Error{Code: c.notFoundCode(), Message: c.signed("host_denied: " + string(NotAvailable)), Data: wire.JSON(data)}}
+}
+
+func (c *call) stamp(reason policy.Reason) map[string]string {
 	revision, _ := c.rev.stamp()
-	return Reply{Outcome: audit.Denied, Err: &wire.Error{
-		Code:    wire.CodeInvalidParams,
-		Message: c.signed("host_denied: " + string(NotAvailable)),
-		Data:    wire.JSON(map[string]string{"reason": string(NotAvailable), "id": c.id, "revision": revision}),
-	}}
+	return map[string]string{"reason": string(reason), "id": c.id, "revision": revision}
 }
 
 // fail is for a request that the server got, where the host gives up on the answer.
@@ -79,15 +94,24 @@ func (c *call) fail(outcome audit.Outcome, message string) Reply {
 	return c.notice(outcome, "host_failed", deny(policy.Reason(outcome), message))
 }
 
-// notice is a result in the host's own words, which a model can act on.
+// Codes of the host's own errors, outside the range that the protocol reserves.
+var errorCodes = map[string]int64{"host_denied": 1403, "host_failed": 1502}
+
+// notice answers in the host's own words: for a tool as a result, which a model can act on.
 func (c *call) notice(outcome audit.Outcome, word string, why policy.Decision) Reply {
-	revision, _ := c.rev.stamp()
 	text := c.signed(word + ": " + untrusted.Shorten(untrusted.Reveal(c.gate.masker.Text(explain(why))), 4000))
-	return Reply{
-		Outcome: outcome,
-		Result:  wire.JSON(untrusted.ToolResult{Content: []untrusted.Block{untrusted.TextBlock(text)}, IsError: new(true)}),
-		Meta:    wire.Object{"mcpgate/reason": wire.JSON(why.Reason), "mcpgate/id": wire.JSON(c.id), "mcpgate/revision": wire.JSON(revision)},
+	if badParams := why.Reason == policy.InvalidArgs || why.Reason == InvalidRequest; c.Method != CallTool || c.RequestState != "" && why.Reason == InvalidRequest {
+		failure := &wire.Error{Code: errorCodes[word], Message: text, Data: wire.JSON(c.stamp(why.Reason))}
+		if badParams {
+			failure.Code = wire.CodeInvalidParams
+		}
+		return Reply{Outcome: outcome, Err: failure}
 	}
+	meta := wire.Object{}
+	for name, value := range c.stamp(why.Reason) {
+		meta["mcpgate/"+name] = wire.JSON(value)
+	}
+	return Reply{Outcome: outcome, Meta: meta, Result: wire.JSON(untrusted.ToolResult{Content: []untrusted.Block{untrusted.TextBlock(text)}, IsError: new(true)})}
 }
 
 func (c *call) signed(text string) string {

@@ -20,7 +20,7 @@ type watchers struct {
 type watched struct {
 	user  policy.User
 	wakes map[chan struct{}]bool
-	shown *[sha256.Size]byte // the names in the last list, once there was one
+	shown map[string][sha256.Size]byte // the names in the last answer to each method
 }
 
 // Watch calls changed, until ctx ends, whenever a user's lists may have changed.
@@ -30,7 +30,7 @@ func (g *Gate) Watch(ctx context.Context, user policy.User, changed func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.byUser[user.ID] == nil {
-		w.byUser[user.ID] = &watched{user: user, wakes: map[chan struct{}]bool{}}
+		w.byUser[user.ID] = &watched{user: user, wakes: map[chan struct{}]bool{}, shown: map[string][sha256.Size]byte{}}
 	}
 	entry := w.byUser[user.ID]
 	entry.wakes[wake] = true
@@ -66,7 +66,7 @@ func (g *Gate) notify(user string) {
 }
 
 // remember notes what a user's list holds, and reports whether it held something else before.
-func (w *watchers) remember(user policy.User, entries []Entry) (changed bool) {
+func (w *watchers) remember(user policy.User, method string, entries []Entry) (changed bool) {
 	var names []byte
 	for _, entry := range entries {
 		if entry.Allow {
@@ -77,7 +77,8 @@ func (w *watchers) remember(user policy.User, entries []Entry) (changed bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if entry := w.byUser[user.ID]; entry != nil {
-		changed, entry.shown = entry.shown != nil && *entry.shown != shown, &shown
+		before, known := entry.shown[method]
+		changed, entry.shown[method] = known && before != shown, shown
 	}
 	return changed
 }
@@ -94,8 +95,10 @@ func (w *watchers) users() (users []policy.User) {
 // checkLists finds the changes that no event announces, such as an hour that a rule waited for.
 func (g *Gate) checkLists() {
 	for _, user := range g.watchers.users() {
-		if g.watchers.remember(user, g.entries(g.running, g.active.Load(), user)) {
-			g.notify(user.ID)
+		for _, list := range listings {
+			if g.watchers.remember(user, list.method, g.entries(g.running, g.active.Load(), user, list.method)) {
+				g.notify(user.ID)
+			}
 		}
 	}
 }

@@ -22,10 +22,11 @@ import (
 
 // Options are what a host is made of. Only Settings is required.
 type Options struct {
-	Settings *config.Settings
-	Servers  *config.ServerList // read from the settings' file if nil
-	Log      zerolog.Logger
-	Version  string
+	Settings     *config.Settings
+	Servers      *config.ServerList // read from the settings' file if nil
+	Log          zerolog.Logger
+	Version      string
+	AllResources bool // as in [gate.Options]
 }
 
 // A Host is a gate that follows its policy source. It is safe for concurrent use.
@@ -61,7 +62,7 @@ func Open(ctx context.Context, opts Options) (_ *Host, err error) {
 	h.watcher, err = release.NewWatcher(release.WatchOptions{Settings: settings, Vars: opts.Servers.Vars, State: h.State, Log: opts.Log, Changed: h.touch})
 	if err == nil {
 		h.Gate, err = gate.New(gate.Options{
-			Settings: settings, Servers: opts.Servers, Audit: h.audit, Log: opts.Log, Version: opts.Version, Loaded: loaded, Changed: h.touch,
+			Settings: settings, Servers: opts.Servers, Audit: h.audit, State: h.State, AllResources: opts.AllResources, Log: opts.Log, Version: opts.Version, Loaded: loaded, Changed: h.touch,
 		})
 	}
 	if err != nil {

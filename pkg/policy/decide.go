@@ -33,6 +33,8 @@ const (
 	Group             Reason = "group"
 	Rule              Reason = "rule"
 	ApprovalRequired  Reason = "approval_required"
+	InvalidURI        Reason = "invalid_uri"
+	NotGranted        Reason = "not_granted"
 	PolicyError       Reason = "policy_error"
 )
 
@@ -46,6 +48,7 @@ type Decision struct {
 	Messages   []string `json:"messages"`
 	Risk       Risk     `json:"risk,omitzero"`
 	ApprovedBy string   `json:"approved_by,omitzero"`
+	Pattern    string   `json:"pattern,omitzero"` // of the resource row that matched
 }
 
 // Decide asks the policy. An evaluation that fails, takes over a second or gives
@@ -98,7 +101,8 @@ func decisionFrom(value ast.Value) (Decision, bool) {
 	reason, hasReason := field[ast.String](object, "reason")
 	risk, _ := field[ast.String](object, "risk")
 	approver, _ := field[ast.String](object, "approved_by")
-	decision := Decision{Allow: bool(allow), Reason: Reason(reason), Risk: Risk(risk), ApprovedBy: string(approver)}
+	pattern, _ := field[ast.String](object, "pattern")
+	decision := Decision{Pattern: string(pattern), Allow: bool(allow), Reason: Reason(reason), Risk: Risk(risk), ApprovedBy: string(approver)}
 	if messages, ok := field[*ast.Array](object, "messages"); ok {
 		messages.Foreach(func(term *ast.Term) {
 			if message, ok := term.Value.(ast.String); ok {

@@ -17,8 +17,11 @@ const (
 
 // Kinds of thing that the host asks about.
 const (
-	KindServer = "server"
-	KindTool   = "tool"
+	KindServer   = "server"
+	KindTool     = "tool"
+	KindPrompt   = "prompt"
+	KindResource = "resource"
+	KindGrant    = "grant" // what a server may ask of a client
 )
 
 // InputSchema is the JSON Schema of Rego's input.
@@ -71,7 +74,7 @@ func Now() time.Time { return time.Now().UTC().Truncate(time.Second) }
 func init() {
 	ast.InternStringTerm("phase", "kind", "user", "id", "groups", "claims", "server", "name", "launch", "url", "env",
 		"version", "root", "host_files", "pin", "uri", "args", "approved", "time", "history", "labels",
-		"allow", "reason", "messages", "risk", "approved_by", Connect, List, Call, KindTool)
+		"allow", "reason", "messages", "risk", "approved_by", "pattern", Connect, List, Call, KindTool)
 }
 
 // value builds what parsing the JSON form would, without the detour.

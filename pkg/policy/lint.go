@@ -69,7 +69,7 @@ func (p *Policy) lint() Problems {
 					return false
 				})
 			}
-			if module.Package.Path[1].Equal(ast.InternedTerm("servers")) && p.readsInput(rule) {
+			if module.Package.Path[1].Equal(ast.InternedTerm("servers")) && !isTest(rule) && mentions(p.reachable([]*ast.Rule{rule}), ast.InputRootRef) {
 				report(rule.Location, "a table can't depend on input: put the condition in a hide or deny rule")
 			}
 		}
@@ -112,14 +112,24 @@ func plainNegations(rule *ast.Rule) (found []*ast.Location) {
 	return found
 }
 
-func (p *Policy) readsInput(root *ast.Rule) (found bool) {
-	for rule := range p.reachable([]*ast.Rule{root}) {
+// mentions reports whether the rules may read a part of the input, by its name or by taking all that holds it.
+func mentions(rules map[*ast.Rule]bool, part ast.Ref) (found bool) {
+	for rule := range rules {
 		ast.WalkRefs(rule, func(ref ast.Ref) bool {
-			found = found || ref.HasPrefix(ast.InputRootRef)
+			found = found || ref.HasPrefix(part) || part.HasPrefix(ref.GroundPrefix()) && ref.HasPrefix(ast.InputRootRef)
 			return found
 		})
 	}
-	return found && !isTest(root)
+	return found
+}
+
+// noteNeeds finds what the team's rules read, so that the host gathers only that.
+func (p *Policy) noteNeeds() {
+	var own []*ast.Rule
+	for _, name := range teamRules {
+		own = append(own, p.compiler.GetRulesExact(ast.MustParseRef("data.rules."+name))...)
+	}
+	p.ReadsHistory = mentions(p.reachable(own), ast.MustParseRef("input.history"))
 }
 
 // unknownInput says what is wrong with a reference such as input.arg.path,

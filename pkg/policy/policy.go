@@ -33,6 +33,8 @@ type Policy struct {
 	Serial   *int64    // the manifest's metadata.serial
 	Expires  time.Time // its metadata.expires_at; zero for never
 	Servers  map[string]*Table
+	// ReadsHistory says that a team's rule reads input.history. The library itself does only for egress.
+	ReadsHistory bool
 
 	source   *source
 	compiler *ast.Compiler
@@ -74,6 +76,7 @@ func Compile(ctx context.Context, origin string, files Files) (*Policy, error) {
 	if err := p.readTables(ctx); err != nil {
 		return nil, err
 	}
+	p.noteNeeds()
 	p.decision, err = p.prepare(ctx, p.compiler, decisionPath)
 	return p, err
 }

@@ -119,6 +119,14 @@ func (p *Policy) Locate(keys ...string) Place {
 	return best
 }
 
+// LocateRow is [Policy.Locate] for the row of a name, or of a resource's pattern.
+func (p *Policy) LocateRow(kind, server, name string, keys ...string) Place {
+	if table := p.Servers[server]; table != nil && kind == KindResource {
+		name = strconv.Itoa(slices.Index(table.Resources, p.Row(kind, server, name)))
+	}
+	return p.Locate(append([]string{"servers", server, kind + "s", name}, keys...)...)
+}
+
 func (s *source) tree(name string) *yaml.Node {
 	tree, ok := s.trees.Load(name)
 	if !ok {

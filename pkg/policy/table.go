@@ -2,6 +2,9 @@ package policy
 
 import (
 	"cmp"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -28,37 +31,46 @@ const (
 
 // A Table is what was reviewed about one server: data.servers.<name>.
 type Table struct {
-	ApprovedBy   string          `json:"approved_by"`
-	Reason       string          `json:"reason"`
-	Launch       []string        `json:"launch"`
-	URL          string          `json:"url"`
-	Env          []string        `json:"env"`
-	Version      string          `json:"version"`
-	Groups       []string        `json:"groups"`
-	AllowRoot    bool            `json:"allow_root"`
-	Instructions string          `json:"instructions"`
-	Tools        map[string]*Row `json:"tools"`
-	Denied       []string        `json:"denied"`
+	ApprovedBy    string          `json:"approved_by"`
+	Reason        string          `json:"reason"`
+	Launch        []string        `json:"launch"`
+	URL           string          `json:"url"`
+	Env           []string        `json:"env"`
+	Version       string          `json:"version"`
+	Groups        []string        `json:"groups"`
+	AllowRoot     bool            `json:"allow_root"`
+	Instructions  string          `json:"instructions"`
+	Tools         map[string]*Row `json:"tools"`
+	Denied        []string        `json:"denied"`
+	Prompts       map[string]*Row `json:"prompts"`
+	DeniedPrompts []string        `json:"denied_prompts"`
+	Resources     []*Row          `json:"resources"`
+	Grants        []string        `json:"grants"`
+	Shared        bool            `json:"shared"`
 	Handling
 }
 
-// A Row allows one name.
+// A Row allows one name, or one pattern of URIs.
 type Row struct {
+	URI         string         `json:"uri"`
 	Risk        Risk           `json:"risk"`
 	ApprovedBy  string         `json:"approved_by"`
 	Pin         string         `json:"pin"`
 	Description string         `json:"description"`
 	RawSchema   jsontext.Value `json:"schema"`
-	Schema      *Schema        `json:"-"`
+	Schema      *Schema        `json:"-"` // nil only for a resource, or a prompt without one
 	Fixtures    Fixtures       `json:"fixtures"`
 	LogArgs     []string       `json:"log_args"`
+	Labels      []string       `json:"labels"`
+	Rate        Rate           `json:"rate"`
+	WriteKey    string         `json:"write_key"`
 	Handling                   // with the server's values and the defaults filled in
 }
 
 // Fixtures are arguments that a row's schema must accept, and must reject.
 type Fixtures struct {
 	Accept []jsontext.Value `json:"accept"`
-	Reject []jsontext.Value `json:"reject"`
+	Reject []jsontext.Value `json:"reject,omitempty"`
 }
 
 // Handling is what a row may set for itself, or a server for all its rows.
@@ -84,10 +96,57 @@ func (d *Duration) UnmarshalText(text []byte) error {
 	return err
 }
 
-// Row returns the row that allows a tool, or nil.
-func (p *Policy) Row(server, name string) *Row {
-	if table := p.Servers[server]; table != nil {
-		return table.Tools[name]
+// A Rate is so many calls in a period. The zero value is no limit.
+type Rate struct {
+	Calls  int
+	Period time.Duration
+}
+
+// UnmarshalText parses one such as 30/m.
+func (r *Rate) UnmarshalText(text []byte) (err error) {
+	calls, unit, _ := strings.Cut(string(text), "/")
+	r.Period = map[string]time.Duration{"s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour}[unit]
+	r.Calls, err = strconv.Atoi(calls)
+	return err
+}
+
+// WriteKeyArg is the argument that write_key: required adds.
+const WriteKeyArg = "write_key"
+
+// Rows returns the rows of tools or of prompts. A nil table has none.
+func (t *Table) Rows(kind string) map[string]*Row {
+	switch {
+	case t != nil && kind == KindTool:
+		return t.Tools
+	case t != nil && kind == KindPrompt:
+		return t.Prompts
 	}
 	return nil
+}
+
+// Granted returns the table's grants. A nil table has none.
+func (t *Table) Granted() []string {
+	if t == nil {
+		return nil
+	}
+	return t.Grants
+}
+
+// Refused returns the names of tools or of prompts that were reviewed and denied, and the key that lists them.
+func (t *Table) Refused(kind string) (names []string, key string) {
+	if kind == KindPrompt {
+		return t.DeniedPrompts, "denied_prompts"
+	}
+	return t.Denied, "denied"
+}
+
+// Row returns the row of a tool or prompt, or of a resource's pattern; nil if there is none.
+func (p *Policy) Row(kind, server, name string) *Row {
+	table := p.Servers[server]
+	if table != nil && kind == KindResource {
+		if i := slices.IndexFunc(table.Resources, func(row *Row) bool { return row.URI == name }); i >= 0 {
+			return table.Resources[i]
+		}
+	}
+	return table.Rows(kind)[name]
 }

@@ -85,14 +85,24 @@ func (c *tableCheck) table(server string, encoded jsontext.Value) *Table {
 	if (table.Launch == nil) == (table.URL == "") {
 		c.report([]string{server}, "needs either launch or url, as mcp.json spells it")
 	}
-	for i, name := range table.Denied {
-		if table.Tools[name] != nil {
-			c.report([]string{server, "denied", strconv.Itoa(i)}, "is %s, which also has a row: remove one of the two", name)
+	for _, kind := range []string{KindTool, KindPrompt} {
+		denied, key := table.Refused(kind)
+		for i, name := range denied {
+			if table.Rows(kind)[name] != nil {
+				c.report([]string{server, key, strconv.Itoa(i)}, "is %s, which also has a row: remove one of the two", name)
+			}
+		}
+		for name, row := range table.Rows(kind) {
+			c.row([]string{server, kind + "s", name}, row)
+			row.inherit(table.Handling)
 		}
 	}
-	for name, row := range table.Tools {
-		c.row([]string{server, "tools", name}, row)
-		row.inherit(table.Handling)
+	patterns := map[string]bool{}
+	for i, row := range table.Resources {
+		if row.inherit(table.Handling); patterns[row.URI] {
+			c.report([]string{server, "resources", strconv.Itoa(i)}, "repeats %s: remove one of the two", row.URI)
+		}
+		patterns[row.URI] = true
 	}
 	return &table
 }
@@ -104,7 +114,10 @@ func (c *tableCheck) row(keys []string, row *Row) {
 	if declared := wire.AsObject(row.RawSchema)["type"]; declared != nil && string(declared) != `"object"` {
 		c.report(append(keys, "schema", "type"), "must be object: arguments always are one")
 	}
-	if row.Schema = c.schemas[string(row.RawSchema)]; row.Schema != nil {
+	if row.WriteKey != "" && wire.AsObject(row.RawSchema).Object("properties")[WriteKeyArg] != nil {
+		c.report(append(keys, "schema"), "must not have a property %s: the host adds it, and takes it out again", WriteKeyArg)
+	}
+	if row.Schema = c.schemas[string(row.RawSchema)]; row.Schema != nil || row.RawSchema == nil {
 		return
 	}
 	var err error

@@ -42,12 +42,22 @@ func (w *Watcher) adopt(ctx context.Context, host Host, files policy.Files, from
 		detail += ", signed by " + b.Key.Fingerprint
 	}
 	w.active, w.archived = b, false
-	w.archive()
+	_ = w.archive() // check reports it
 	w.update(func(s *Status) {
 		s.Revision, s.Digest, s.Serial, s.Key, s.Expires = b.Revision, b.Digest, b.Serial, b.Key, b.Expires
 		s.Activated, s.FromCache = time.Now().UTC(), fromCache
 	})
 	host.Activate(b.Policy, detail)
+	if w.disarm(); !b.Expires.IsZero() {
+		// Not in the loop that polls, which a hanging source can hold up.
+		w.disarm = time.AfterFunc(time.Until(b.Expires), func() {
+			host.Reject(b.expiredError())
+			w.update(func(s *Status) { s.LastError = b.expiredError().Error() })
+		}).Stop
+	}
+	if w.source.Remote && b.Serial == nil {
+		w.opts.Log.Warn().Msg("policy: the bundle has no metadata.serial, so an older one could be served again unnoticed")
+	}
 	w.opts.Log.Info().Msg("policy: revision " + untrusted.Line(b.Revision) + " is active, " + detail)
 	return nil
 }
@@ -59,7 +69,7 @@ func identity(b Bundle) string {
 func (w *Watcher) checkSerial(ctx context.Context, b Bundle) error {
 	const remedy = "to go back, build the old source again under a new serial"
 	if b.Serial != nil {
-		highest, err := w.opts.State.RaiseSerial(ctx, w.source.Name, *b.Serial)
+		highest, err := w.opts.State.RaiseSerial(ctx, w.sourceKey(), *b.Serial)
 		if err != nil {
 			return fmt.Errorf("%w: %w", errSerialUnknown, err)
 		}
@@ -68,7 +78,7 @@ func (w *Watcher) checkSerial(ctx context.Context, b Bundle) error {
 		}
 		return nil
 	}
-	highest, err := w.opts.State.HighestSerial(ctx, w.source.Name)
+	highest, err := w.opts.State.HighestSerial(ctx, w.sourceKey())
 	// Whoever can change an unsigned bundle can give it any serial, so there a broken database need not stop the host.
 	if err != nil && b.Key != nil {
 		return fmt.Errorf("%w: %w", errSerialUnknown, err)
@@ -79,8 +89,16 @@ func (w *Watcher) checkSerial(ctx context.Context, b Bundle) error {
 	return nil
 }
 
+// sourceKey stays the same when a project is moved, or reached through a link.
+func (w *Watcher) sourceKey() string {
+	if relative, err := filepath.Rel(w.opts.Settings.Dir(), w.source.Name); err == nil && filepath.IsLocal(relative) {
+		return relative
+	}
+	return w.source.Name
+}
+
 func (w *Watcher) cacheFile() string {
-	sum := sha256.Sum256([]byte(w.opts.Settings.Policy.Source))
+	sum := sha256.Sum256([]byte(w.source.Name))
 	return filepath.Join(w.opts.Settings.Cache, fmt.Sprintf("bundle-%x.tar.gz", sum[:8]))
 }
 
@@ -88,19 +106,19 @@ func archivePath(auditDir, digest string) string {
 	return filepath.Join(auditDir, "bundles", filepath.Base(strings.TrimPrefix(digest, "sha256:"))+".tar.gz")
 }
 
-// archive keeps the active bundle beside the audit log. While that fails, so does the log.
-func (w *Watcher) archive() {
+// archive keeps the active bundle beside the audit log.
+func (w *Watcher) archive() error {
 	if w.active.Policy == nil || w.archived {
-		return
+		return nil
 	}
-	path := archivePath(w.opts.Settings.Audit.Dir, w.active.Digest)
-	_, err := os.Stat(path)
-	if err != nil {
-		err = keep(path, w.active.Files())
+	path, files := archivePath(w.opts.Settings.Audit.Dir, w.active.Digest), w.active.Files()
+	if kept, err := policy.ReadFiles(path); err != nil || fingerprint(kept) != fingerprint(files) {
+		if err := keep(path, files); err != nil {
+			return fmt.Errorf("the bundle can't be kept for replay: %w", err)
+		}
 	}
-	if w.archived = err == nil; err != nil {
-		w.report(fmt.Errorf("can't be kept for replay: %w", err))
-	}
+	w.archived = true
+	return nil
 }
 
 func keep(path string, files policy.Files) error {

@@ -71,21 +71,21 @@ func sign(files policy.Files, opts BuildOptions) (string, error) {
 		}
 		listed = append(listed, bundle.NewFile(name, hex.EncodeToString(sum), bundle.SHA256.String()))
 	}
-	signing := bundle.NewSigningConfig(opts.Key.pem, opts.Key.Public.algorithms[0], "")
+	claims := map[string]string{bytesClaim: fingerprint(files)}
 	if opts.Scope != "" {
-		// OPA takes further claims only from a file.
-		claims, err := os.CreateTemp("", "mcpgate-claims-")
-		if err != nil {
-			return "", err
-		}
-		defer os.Remove(claims.Name())
-		_, err = claims.Write(wire.JSON(map[string]string{"scope": opts.Scope}))
-		if err := errors.Join(err, claims.Close()); err != nil {
-			return "", err
-		}
-		signing.ClaimsPath = claims.Name()
+		claims["scope"] = opts.Scope
 	}
-	return bundle.GenerateSignedToken(listed, signing, opts.KeyID)
+	// OPA takes further claims only from a file.
+	claimsFile, err := os.CreateTemp("", "mcpgate-claims-")
+	if err != nil {
+		return "", err
+	}
+	defer os.Remove(claimsFile.Name())
+	_, err = claimsFile.Write(wire.JSON(claims))
+	if err := errors.Join(err, claimsFile.Close()); err != nil {
+		return "", err
+	}
+	return bundle.GenerateSignedToken(listed, bundle.NewSigningConfig(opts.Key.pem, opts.Key.Public.algorithms[0], claimsFile.Name()), opts.KeyID)
 }
 
 // GitRevision names the commit that a folder is at, or gives "" outside git. It ends in

@@ -71,11 +71,9 @@ func (w *webServer) fetch(ctx context.Context, etag string) (policy.Files, strin
 		return nil, "", err
 	}
 	defer response.Body.Close()
-	switch response.StatusCode {
-	case http.StatusNotModified:
+	if response.StatusCode == http.StatusNotModified && etag != "" {
 		return nil, etag, errUnchanged
-	case http.StatusOK:
-	default:
+	} else if response.StatusCode != http.StatusOK {
 		return nil, "", fmt.Errorf("HTTP %d %s", response.StatusCode, http.StatusText(response.StatusCode))
 	}
 	files, err := policy.ReadArchive(response.Body)

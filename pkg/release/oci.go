@@ -82,6 +82,8 @@ func Push(ctx context.Context, reference string, archive []byte, revision string
 	if err != nil {
 		return "", err
 	}
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	defer cancel()
 	layer, err := oras.PushBytes(ctx, r, ocispec.MediaTypeImageLayerGzip, archive)
 	if err != nil {
 		return "", err

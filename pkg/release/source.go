@@ -3,6 +3,7 @@ package release
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -28,7 +29,7 @@ type unreadableError struct{ error }
 
 // A Source is a place that serves a bundle.
 type Source struct {
-	Name   string // without credentials
+	Name   string // without userinfo and query, which may hold credentials that change
 	Remote bool
 	fetcher
 }
@@ -37,7 +38,11 @@ type Source struct {
 // service is a file with the credentials for HTTP, or "".
 func NewSource(location, service string, vars config.Vars) (*Source, error) {
 	if !config.IsURL(location) {
-		return &Source{Name: location, fetcher: local(location)}, nil
+		return &Source{Name: location, fetcher: &local{path: location}}, nil
+	}
+	location, err := vars.Expand(location)
+	if err != nil {
+		return nil, err
 	}
 	address, err := url.Parse(location)
 	if err != nil || !slices.Contains([]string{"http", "https", "oci"}, address.Scheme) || address.Host == "" {
@@ -54,6 +59,8 @@ func NewSource(location, service string, vars config.Vars) (*Source, error) {
 
 // Fetch returns what the source has now.
 func (s *Source) Fetch(ctx context.Context) (policy.Files, error) {
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	defer cancel()
 	files, _, err := s.fetch(ctx, "")
 	return files, err
 }
@@ -62,10 +69,15 @@ func (s *Source) Fetch(ctx context.Context) (policy.Files, error) {
 // checkout may have its tables, and not yet the rules that narrow them.
 const settleTime = 200 * time.Millisecond
 
-type local string
+// A local source is a folder or a file.
+type local struct {
+	path   string
+	polled bool
+}
 
-func (path local) fetch(ctx context.Context, tag string) (policy.Files, string, error) {
-	files, err := policy.ReadFiles(string(path))
+func (l *local) fetch(ctx context.Context, tag string) (policy.Files, string, error) {
+	defer func() { l.polled = true }()
+	files, err := policy.ReadFiles(l.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, "", fmt.Errorf("%w; policy.source says where the bundle is", err)
 	} else if err != nil {
@@ -75,9 +87,9 @@ func (path local) fetch(ctx context.Context, tag string) (policy.Files, string, 
 	if seen == tag {
 		return nil, tag, errUnchanged
 	}
-	if tag != "" {
+	if l.polled {
 		time.Sleep(settleTime)
-		if again, err := policy.ReadFiles(string(path)); err != nil || fingerprint(again) != seen {
+		if again, err := policy.ReadFiles(l.path); err != nil || fingerprint(again) != seen {
 			return nil, tag, errUnchanged
 		}
 	}
@@ -90,5 +102,5 @@ func fingerprint(files policy.Files) string {
 		fmt.Fprintf(sum, "%q %d\n", name, len(files[name]))
 		sum.Write(files[name])
 	}
-	return string(sum.Sum(nil))
+	return hex.EncodeToString(sum.Sum(nil))
 }

@@ -18,7 +18,13 @@ import (
 	"github.com/mcpgate/mcpgate/pkg/wire"
 )
 
-const signaturesFile = ".signatures.json"
+const (
+	signaturesFile = ".signatures.json"
+	maxSignature   = 4 << 20 // enough for as many files as a bundle may have
+	// bytesClaim is the digest of the files' bytes. OPA's own hashes are of their values,
+	// and parsing an altered file just to find that out can take gigabytes.
+	bytesClaim = "mcpgate_files"
+)
 
 // ErrExpired is for a bundle past its metadata.expires_at.
 var ErrExpired = errors.New("the bundle has expired")
@@ -68,19 +74,17 @@ func (b Bundle) expiredError() error {
 	return fmt.Errorf("%w: revision %s was valid until %s; build it again", ErrExpired, b.Revision, b.Expires.Format(time.RFC3339))
 }
 
-// Signed reports whether a bundle claims a signature.
-func Signed(files policy.Files) bool { return files[signaturesFile] != nil }
-
 // verify does the work of OPA's reader itself, which lets an unsigned bundle through in some configurations.
 func (v Verifier) verify(files policy.Files) (*PublicKey, error) {
 	var signatures bundle.SignaturesConfig
-	if !Signed(files) {
-		return nil, errors.New("the bundle is not signed, and policy.keys is set: build it with mcpgate bundle build --key")
+	if files[signaturesFile] == nil {
+		return nil, errors.New("the bundle is not signed: build it with mcpgate bundle build --key")
 	}
-	if json.Unmarshal(files[signaturesFile], &signatures) != nil || len(signatures.Signatures) != 1 {
-		return nil, errors.New(signaturesFile + " must hold exactly one signature")
+	if len(files[signaturesFile]) > maxSignature || json.Unmarshal(files[signaturesFile], &signatures) != nil || len(signatures.Signatures) != 1 {
+		return nil, errors.New(signaturesFile + " must hold exactly one signature, in at most 4 MiB")
 	}
-	algorithm, scope := tokenPart(signatures.Signatures[0], 0).String("alg"), tokenPart(signatures.Signatures[0], 1).String("scope")
+	claims := tokenPart(signatures.Signatures[0], 1)
+	algorithm, scope := tokenPart(signatures.Signatures[0], 0).String("alg"), claims.String("scope")
 	for _, key := range v.Keys {
 		// The key's type bounds the algorithm. Key ids are ignored: tools set them differently, or not at all.
 		if !slices.Contains(key.algorithms, algorithm) {
@@ -92,11 +96,11 @@ func (v Verifier) verify(files policy.Files) (*PublicKey, error) {
 			continue
 		}
 		if scope != v.Scope {
-			return nil, fmt.Errorf("the bundle is signed for the scope %q, but policy.scope is %q", scope, v.Scope)
+			return nil, fmt.Errorf("the bundle is signed for the scope %q, but policy.scope or --scope is %q", scope, v.Scope)
 		}
-		return key, matchFiles(files, signed)
+		return key, matchFiles(files, signed, claims.String(bytesClaim))
 	}
-	return nil, errors.New("the bundle's signature is not by any key in policy.keys")
+	return nil, errors.New("the bundle's signature is not by any key that is trusted")
 }
 
 func tokenPart(token string, index int) wire.Object {
@@ -108,17 +112,45 @@ func tokenPart(token string, index int) wire.Object {
 	return wire.AsObject(decoded)
 }
 
-func matchFiles(files policy.Files, signed map[string]bundle.FileInfo) error {
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if _, listed := signed[name]; !listed && name != signaturesFile {
+func matchFiles(files policy.Files, signed map[string]bundle.FileInfo, bytesDigest string) error {
+	files = maps.Clone(files)
+	delete(files, signaturesFile)
+	for name := range signed {
+		if _, ok := files[name]; !ok {
+			return fmt.Errorf("the signature lists %q, which was removed after signing", name)
+		}
+	}
+	names := slices.Sorted(maps.Keys(files))
+	for _, name := range names {
+		if _, listed := signed[name]; !listed {
 			return fmt.Errorf("the signature does not cover %q: it was added after signing", name)
-		} else if listed && bundle.VerifyBundleFile(name, *bytes.NewBuffer(files[name]), signed) != nil {
+		}
+	}
+	if bytesDigest != "" && bytesDigest != fingerprint(files) {
+		return errors.New("the signature does not match the files: one was altered after signing")
+	}
+	for _, name := range names {
+		if bundle.VerifyBundleFile(name, *bytes.NewBuffer(files[name]), signed) != nil {
 			return fmt.Errorf("the signature does not match %q: it was altered after signing", name)
 		}
 	}
-	// VerifyBundleFile strikes off each one that it has seen.
-	if missing := slices.Sorted(maps.Keys(signed)); len(missing) > 0 {
-		return fmt.Errorf("the signature lists %q, which was removed after signing", missing[0])
-	}
 	return nil
+}
+
+// CheckPublishable finds, without a key, what would make every host refuse a bundle.
+func CheckPublishable(ctx context.Context, origin string, files policy.Files) (Bundle, error) {
+	var signatures bundle.SignaturesConfig
+	if json.Unmarshal(files[signaturesFile], &signatures) != nil || len(signatures.Signatures) != 1 {
+		return Bundle{}, fmt.Errorf("%s is not signed, so no host would take it from a registry: build it with --key", origin)
+	}
+	claims, signed := tokenPart(signatures.Signatures[0], 1), map[string]bundle.FileInfo{}
+	var listed []bundle.FileInfo
+	_ = json.Unmarshal(claims["files"], &listed) // without a list it covers nothing
+	for _, file := range listed {
+		signed[file.Name] = file
+	}
+	if err := matchFiles(files, signed, claims.String(bytesClaim)); err != nil {
+		return Bundle{}, fmt.Errorf("%s: %w", origin, err)
+	}
+	return Verifier{}.Load(ctx, origin, files)
 }

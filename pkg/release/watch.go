@@ -48,7 +48,8 @@ type Watcher struct {
 	seen     string // the fingerprint of the last bundle that was judged
 	active   Bundle
 	archived bool
-	rejected error // stays until a good bundle comes, whatever else does
+	disarm   func() bool // stops the timer of the active bundle's expiry
+	rejected error       // stays until a good bundle comes, whatever else does
 
 	mu     sync.Mutex
 	status Status
@@ -77,7 +78,7 @@ func (s Status) Active() bool {
 // NewWatcher checks the settings, and fetches nothing yet.
 func NewWatcher(opts WatchOptions) (w *Watcher, err error) {
 	settings := opts.Settings.Policy
-	w = &Watcher{opts: opts}
+	w = &Watcher{opts: opts, disarm: func() bool { return false }}
 	if w.source, err = NewSource(settings.Source, settings.Service, opts.Vars); err != nil {
 		return nil, err
 	}
@@ -109,7 +110,7 @@ func (w *Watcher) update(change func(*Status)) {
 // Start makes the first attempt. If a remote source gives no good bundle, it tries the cache.
 func (w *Watcher) Start(ctx context.Context, host Host) error {
 	err := w.check(ctx, host, startTimeout)
-	if err == nil || !w.source.Remote {
+	if w.active.Policy != nil || !w.source.Remote {
 		return err
 	}
 	w.report(err)
@@ -128,23 +129,16 @@ func (w *Watcher) Start(ctx context.Context, host Host) error {
 
 // Run polls until ctx ends. It follows Start.
 func (w *Watcher) Run(ctx context.Context, host Host) {
-	for expired := false; ; {
+	defer func() { w.disarm() }()
+	for {
 		wait, before := w.opts.Settings.Policy.Poll, w.Status()
 		if !before.Active() {
 			wait = min(wait, retrySoon)
-		} else if !before.Expires.IsZero() {
-			wait = min(wait, time.Until(before.Expires))
 		}
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(wait):
-		}
-		if was := expired; w.active.Policy != nil {
-			if expired = w.active.Expired(); expired && !was {
-				w.rejected = w.active.expiredError()
-				host.Reject(w.rejected)
-			}
 		}
 		if err := w.check(ctx, host, fetchTimeout); err != nil && ctx.Err() == nil && err.Error() != before.LastError {
 			w.report(err)
@@ -166,13 +160,19 @@ func (w *Watcher) check(ctx context.Context, host Host, timeout time.Duration) e
 	} else if w.source.Remote {
 		err = fmt.Errorf("%s: %w", w.source.Name, err)
 	}
-	w.archive()
+	if w.active.Policy != nil && w.active.Expired() && w.rejected == nil {
+		err = errors.Join(w.active.expiredError(), err)
+	}
 	err = errors.Join(w.rejected, err)
+	unarchived := w.archive()
 	w.update(func(s *Status) {
 		if s.LastAttempt = time.Now().UTC(); err == nil {
 			s.LastSuccess, s.LastError, s.FromCache = s.LastAttempt, "", false
 		} else {
 			s.LastError = err.Error()
+		}
+		if unarchived != nil {
+			s.LastError = errors.Join(err, unarchived).Error()
 		}
 	})
 	return err
@@ -191,7 +191,7 @@ func (w *Watcher) judge(ctx context.Context, host Host, files policy.Files, tag 
 	if err != nil && fmt.Sprint(w.rejected) != err.Error() {
 		host.Reject(err)
 	}
-	if w.rejected, w.tag, w.seen = err, tag, seen; errors.Is(err, errSerialUnknown) {
-		w.tag, w.seen = "", "" // the bundle may be fine, so it is judged again
+	if w.rejected, w.tag, w.seen = err, tag, seen; errors.Is(err, errSerialUnknown) || errors.Is(err, ErrExpired) {
+		w.tag, w.seen = "", "" // the fault may be with the database or the clock, so it is judged again
 	}
 }

@@ -65,7 +65,11 @@ func (p *Project) Accept(ctx context.Context, server, by string, allowRoot bool)
 	if done.Admitted {
 		table.Set(yamledit.Value(struct{}{}), "tools")
 	}
-	p.acceptNames(table, old, by, done)
+	for _, kind := range named {
+		p.acceptNames(table, old, kind, by, done)
+	}
+	reviewed := p.reviewed(server)
+	reviewed.Resources, reviewed.Templates = pinsOnly(catalog.Resources), pinsOnly(catalog.Templates)
 	p.stageReviewed(server)
 	return done, nil
 }
@@ -81,11 +85,21 @@ func (p *Project) checkExact(ctx context.Context, server string, launch []string
 
 // keepApprovers writes the server's former approver on the rows that relied on that name.
 func keepApprovers(table *yamledit.Document, old *policy.Table, by string) {
-	for name, row := range old.Tools {
-		if row.ApprovedBy == "" && old.ApprovedBy != by {
-			table.Set(yamledit.Text(old.ApprovedBy), "tools", name, "approved_by")
+	for _, kind := range named {
+		for name, row := range old.Rows(kind) {
+			if row.ApprovedBy == "" && old.ApprovedBy != by {
+				table.Set(yamledit.Text(old.ApprovedBy), kind+"s", name, "approved_by")
+			}
 		}
 	}
+}
+
+func pinsOnly(entries map[string]Entry) map[string]Entry {
+	pins := map[string]Entry{}
+	for name, entry := range entries {
+		pins[name] = Entry{Pin: entry.Pin}
+	}
+	return pins
 }
 
 func setLaunch(table *yamledit.Document, old *policy.Table, catalog *Catalog) {
@@ -116,35 +130,36 @@ func setLaunch(table *yamledit.Document, old *policy.Table, catalog *Catalog) {
 	}
 }
 
-func (p *Project) acceptNames(table *yamledit.Document, old *policy.Table, by string, done *Acceptance) {
-	offered, reviewed, denied := p.Catalogs[done.Server].Tools, p.reviewed(done.Server).Tools, setOf(old.Denied)
-	for _, tool := range slices.Sorted(maps.Keys(offered)) {
-		name, row, entry := Name{done.Server, tool}, old.Tools[tool], offered[tool]
+func (p *Project) acceptNames(table *yamledit.Document, old *policy.Table, kind, by string, done *Acceptance) {
+	refused, deniedKey := old.Refused(kind)
+	offered, reviewed, denied := p.Catalogs[done.Server].of(kind), p.reviewed(done.Server).of(kind), setOf(refused)
+	for _, key := range slices.Sorted(maps.Keys(offered)) {
+		name, row, entry := Name{kind, done.Server, key}, old.Rows(kind)[key], offered[key]
 		if row == nil {
-			if reviewed[tool] = (Entry{Pin: entry.Pin}); !denied[tool] {
-				table.Append(yamledit.Text(tool), "denied")
-				done.Denied = append(done.Denied, tool)
+			if reviewed[key] = (Entry{Pin: entry.Pin}); !denied[key] {
+				table.Append(yamledit.Text(key), deniedKey)
+				done.Denied = append(done.Denied, key)
 			}
 			continue
 		}
 		if row.Pin != entry.Pin && row.Pin != policy.NoPin {
 			p.repin(table, name, row, by)
-			done.Repinned = append(done.Repinned, tool)
+			done.Repinned = append(done.Repinned, key)
 		}
-		if reviewed[tool].Pin != entry.Pin {
+		if reviewed[key].Pin != entry.Pin {
 			for _, misfit := range misfits(row, entry) {
 				done.Warnings = append(done.Warnings, fmt.Sprintf("%s: %s; edit %s", name, misfit, p.locateRow(name, "schema")))
 			}
 		}
-		reviewed[tool] = entry
+		reviewed[key] = entry
 	}
-	for _, tool := range slices.Sorted(maps.Keys(old.Tools)) {
-		if _, ok := offered[tool]; !ok {
-			p.deny(table, Name{done.Server, tool}, Entry{})
-			done.Removed = append(done.Removed, tool)
+	for _, key := range slices.Sorted(maps.Keys(old.Rows(kind))) {
+		if _, ok := offered[key]; !ok {
+			p.deny(table, Name{kind, done.Server, key}, Entry{})
+			done.Removed = append(done.Removed, key)
 		}
 	}
-	maps.DeleteFunc(reviewed, func(tool string, _ Entry) bool { return offered[tool].Pin == "" })
+	maps.DeleteFunc(reviewed, func(key string, _ Entry) bool { return offered[key].Pin == "" })
 }
 
 func setOf(names []string) map[string]bool {

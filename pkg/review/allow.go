@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -19,21 +20,37 @@ type Verdict struct {
 	Risk     policy.Risk
 	By       string
 	Examples []jsontext.Value // arguments that must pass
+	Labels   []string
+	WriteKey bool
 }
 
 // An Approval is what was approved for one name, to show to the reviewer.
 type Approval struct {
 	Summary
-	Risk policy.Risk `json:"risk"`
+	Risk   policy.Risk `json:"risk"`
+	Covers []string    `json:"covers,omitzero"` // the recorded resources and templates that a pattern matches
+
+	name Name
 }
 
 // A newRow is a row as Allow writes it, in reading order.
 type newRow struct {
+	URI        string          `json:"uri,omitzero"`
 	Risk       policy.Risk     `json:"risk"`
-	Pin        string          `json:"pin"`
+	Pin        string          `json:"pin,omitzero"`
 	ApprovedBy string          `json:"approved_by"`
-	Schema     jsontext.Value  `json:"schema"`
-	Fixtures   policy.Fixtures `json:"fixtures"`
+	Labels     []string        `json:"labels,omitempty"`
+	WriteKey   string          `json:"write_key,omitzero"`
+	Schema     jsontext.Value  `json:"schema,omitzero"`
+	Fixtures   policy.Fixtures `json:"fixtures,omitzero"`
+}
+
+func (v Verdict) row() newRow {
+	row := newRow{Risk: v.Risk, ApprovedBy: v.By, Labels: v.Labels}
+	if v.WriteKey {
+		row.WriteKey = "required"
+	}
+	return row
 }
 
 // Allow writes a row for each name, or for none. A row that exists keeps its schema and all else that people wrote.
@@ -61,10 +78,20 @@ func (p *Project) Allow(ctx context.Context, names []Name, verdict Verdict) ([]A
 	if err := p.tryFixtures(ctx, accepted); err != nil {
 		return nil, err
 	}
+	for i := range approvals {
+		approvals[i].Covers = p.covered(ctx, approvals[i].name)
+	}
 	return approvals, p.write()
 }
 
 func (p *Project) allow(name Name, verdict Verdict) (Approval, []jsontext.Value, error) {
+	if name.Kind != policy.KindTool && verdict.WriteKey || name.Kind == policy.KindResource && verdict.Examples != nil {
+		return Approval{}, nil, errors.New("only a tool takes --write-key, and a resource takes no --example")
+	}
+	if name.Kind == policy.KindResource {
+		approval, err := p.allowResource(name, verdict)
+		return approval, nil, err
+	}
 	entry, err := p.entry(name)
 	if err != nil {
 		return Approval{}, nil, err
@@ -73,37 +100,74 @@ func (p *Project) allow(name Name, verdict Verdict) (Approval, []jsontext.Value,
 	if err != nil {
 		return Approval{}, nil, err
 	}
-	approval := Approval{p.summarize(name, entry), verdict.Risk}
+	approval := Approval{Summary: p.summarize(name, entry), Risk: verdict.Risk, name: name}
 	approval.Warnings = append(approval.Warnings, contradictions(entry, verdict.Risk)...)
 	fixtures := verdict.Examples
 
-	if old := p.Policy.Row(name.Server, name.Name); old != nil {
+	if old := p.row(name); old != nil {
 		if err := p.renew(table, name, old, verdict); err != nil {
 			return approval, nil, err
 		}
 		approval.Warnings = append(approval.Warnings, misfits(old, entry)...)
 	} else {
-		row := newRow{Risk: verdict.Risk, Pin: entry.Pin, ApprovedBy: verdict.By}
-		if row.Schema, row.Fixtures, err = draft(entry, verdict.Examples); err != nil {
-			return approval, nil, fmt.Errorf("%s: %w", name, err)
+		row := verdict.row()
+		if row.Pin, row.Fixtures.Accept = entry.Pin, verdict.Examples; name.Kind == policy.KindTool {
+			if row.Schema, row.Fixtures, err = draft(entry, verdict.Examples); err != nil {
+				return approval, nil, fmt.Errorf("%s: %w", name, err)
+			}
 		}
-		table.Set(yamledit.Block(row), "tools", name.Name)
+		table.Set(yamledit.Block(row), name.section(), name.Name)
 		fixtures = row.Fixtures.Accept
 	}
-	table.Remove(yamledit.Is(name.Name), "denied")
-	p.reviewed(name.Server).Tools[name.Name] = entry
+	_, denied := p.Policy.Servers[name.Server].Refused(name.Kind)
+	table.Remove(yamledit.Is(name.Name), denied)
+	p.reviewed(name.Server).of(name.Kind)[name.Name] = entry
 	return approval, fixtures, nil
 }
 
+func (p *Project) allowResource(name Name, verdict Verdict) (Approval, error) {
+	table, err := p.table(name.Server)
+	if err != nil {
+		return Approval{}, err
+	}
+	if p.row(name) != nil {
+		return Approval{}, fmt.Errorf("%s has a row already, at %s: edit it there", name, p.locateRow(name))
+	}
+	row := verdict.row()
+	row.URI = name.Name
+	table.Append(yamledit.Block(row), name.section())
+	return Approval{Summary: Summary{Kind: name.Kind, Name: name.label()}, Risk: verdict.Risk, name: name}, nil
+}
+
+func (p *Project) covered(ctx context.Context, pattern Name) (uris []string) {
+	if catalog := p.Catalogs[pattern.Server]; catalog != nil && pattern.Kind == policy.KindResource {
+		uris = []string{}
+		for _, uri := range slices.Sorted(maps.Keys(catalog.of(pattern.Kind))) {
+			if p.Policy.Decide(ctx, p.input(Name{pattern.Kind, pattern.Server, uri}, policy.User{})).Pattern == pattern.Name {
+				uris = append(uris, uri)
+			}
+		}
+	}
+	return uris
+}
+
 func (p *Project) renew(table *yamledit.Document, name Name, old *policy.Row, verdict Verdict) error {
-	table.Set(yamledit.Text(string(verdict.Risk)), "tools", name.Name, "risk")
+	table.Set(yamledit.Text(string(verdict.Risk)), name.section(), name.Name, "risk")
 	p.repin(table, name, old, verdict.By)
+	for _, label := range verdict.Labels {
+		if !slices.Contains(old.Labels, label) {
+			table.Append(yamledit.Text(label), name.section(), name.Name, "labels")
+		}
+	}
+	if verdict.WriteKey {
+		table.Set(yamledit.Text("required"), name.section(), name.Name, "write_key")
+	}
 	for _, example := range verdict.Examples {
 		if err := check(old.Schema, example); err != nil {
 			return fmt.Errorf("%s: --example fails the schema at %s: %w", name, p.locateRow(name, "schema"), err)
 		}
 		if !slices.ContainsFunc(old.Fixtures.Accept, func(fixture jsontext.Value) bool { return sameJSON(fixture, example) }) {
-			table.Append(yamledit.Value(example), "tools", name.Name, "fixtures", "accept")
+			table.Append(yamledit.Value(example), name.section(), name.Name, "fixtures", "accept")
 		}
 	}
 	return nil
@@ -111,52 +175,13 @@ func (p *Project) renew(table *yamledit.Document, name Name, old *policy.Row, ve
 
 func (p *Project) repin(table *yamledit.Document, name Name, old *policy.Row, by string) {
 	if old.Pin != policy.NoPin {
-		table.Set(yamledit.Text(p.Catalogs[name.Server].Tools[name.Name].Pin), "tools", name.Name, "pin")
+		table.Set(yamledit.Text(p.Catalogs[name.Server].of(name.Kind)[name.Name].Pin), name.section(), name.Name, "pin")
 	}
-	table.Set(yamledit.Text(by), "tools", name.Name, "approved_by")
+	table.Set(yamledit.Text(by), name.section(), name.Name, "approved_by")
 }
 
 func (p *Project) locateRow(name Name, keys ...string) policy.Place {
-	return p.Policy.Locate(append([]string{"servers", name.Server, "tools", name.Name}, keys...)...)
-}
-
-// draft makes the host's schema from the server's, with fixtures that really pass and really fail.
-func draft(entry Entry, examples []jsontext.Value) (jsontext.Value, policy.Fixtures, error) {
-	const askForExample = `give real arguments with --example '{"name": "value"}'`
-	var parsed []policy.Object
-	for _, example := range examples {
-		arguments, err := policy.ParseObject(example)
-		if err != nil {
-			return nil, policy.Fixtures{}, fmt.Errorf("--example: %w", err)
-		}
-		parsed = append(parsed, arguments)
-	}
-	source := entry.schema()
-	if len(examples) > 0 && len(source.declared(source)) == 0 && source["additionalProperties"].Kind() != 'f' {
-		source = infer(parsed)
-	} else if open := source["additionalProperties"].Kind(); !source.says() || len(source.declared(source)) == 0 && (open == 't' || open == '{') {
-		return nil, policy.Fixtures{}, errors.New("the server's input schema is empty or free-form, so nothing says what it takes: " + askForExample + ", and the schema is made from them")
-	}
-	seeded := seed(source)
-	validator, err := policy.CompileSchema(seeded)
-	if err != nil {
-		return nil, policy.Fixtures{}, fmt.Errorf("the server's input schema can't be used (%w): write its row by hand", err)
-	}
-	fixtures := policy.Fixtures{Accept: examples}
-	if len(examples) == 0 {
-		fixtures.Accept = []jsontext.Value{sample(asSchema(seeded))}
-	}
-	for _, fixture := range fixtures.Accept {
-		if err := check(validator, fixture); err != nil && len(examples) == 0 {
-			return nil, fixtures, fmt.Errorf("no arguments could be made up that fit its schema (%w): %s", err, askForExample)
-		} else if err != nil {
-			return nil, fixtures, fmt.Errorf("--example does not fit the server's schema: %w", err)
-		}
-	}
-	if fixtures.Reject = spoil(validator, fixtures.Accept[0]); fixtures.Reject == nil {
-		return nil, fixtures, errors.New("the server's input schema admits any arguments: write its row by hand")
-	}
-	return seeded, fixtures, nil
+	return p.Policy.LocateRow(name.Kind, name.Server, name.Name, keys...)
 }
 
 // tryFixtures makes sure that the team's rules pass the new fixtures for whoever sees the tool.
@@ -196,33 +221,4 @@ func contradictions(entry Entry, risk policy.Risk) []string {
 		return []string{fmt.Sprintf("the server hints that it is read-only, but you chose %s", risk)}
 	}
 	return nil
-}
-
-// Deny removes each name's row, and lists the name as reviewed and refused.
-func (p *Project) Deny(ctx context.Context, names []Name) error {
-	touched := map[string]bool{}
-	for _, name := range names {
-		entry, err := p.entry(name)
-		if err != nil && p.Policy.Row(name.Server, name.Name) == nil {
-			return err
-		}
-		table, err := p.table(name.Server)
-		if err != nil {
-			return err
-		}
-		p.deny(table, name, entry)
-		touched[name.Server] = true
-	}
-	for server := range touched {
-		p.stageReviewed(server)
-	}
-	return p.Commit(ctx)
-}
-
-func (p *Project) deny(table *yamledit.Document, name Name, entry Entry) {
-	table.Delete("tools", name.Name)
-	if !table.Contains(yamledit.Is(name.Name), "denied") {
-		table.Append(yamledit.Text(name.Name), "denied")
-	}
-	p.reviewed(name.Server).Tools[name.Name] = Entry{Pin: entry.Pin}
 }

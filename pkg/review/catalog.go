@@ -11,23 +11,44 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcpgate/mcpgate/pkg/config"
+	"github.com/mcpgate/mcpgate/pkg/policy"
 	"github.com/mcpgate/mcpgate/pkg/untrusted"
 	"github.com/mcpgate/mcpgate/pkg/wire"
 )
 
 // A Catalog is what one server offered, and how it was launched.
 type Catalog struct {
-	Launch  []string         `json:"launch,omitempty"`
-	URL     string           `json:"url,omitzero"`
-	Env     []string         `json:"env,omitempty"`
-	Version string           `json:"version,omitzero"`
-	Tools   map[string]Entry `json:"tools"`
+	Launch    []string         `json:"launch,omitempty"`
+	URL       string           `json:"url,omitzero"`
+	Env       []string         `json:"env,omitempty"`
+	Version   string           `json:"version,omitzero"`
+	Tools     map[string]Entry `json:"tools"`
+	Prompts   map[string]Entry `json:"prompts,omitempty"`
+	Resources map[string]Entry `json:"resources,omitempty"`
+	Templates map[string]Entry `json:"templates,omitempty"`
 }
 
 // An Entry is one name's definition.
 type Entry struct {
 	Pin        string         `json:"pin"`
 	Definition jsontext.Value `json:"definition,omitzero"`
+}
+
+// of returns the tools or the prompts, for changing them; or a copy of the resources and templates together.
+func (c *Catalog) of(kind string) map[string]Entry {
+	if kind == policy.KindResource {
+		all := maps.Collect(maps.All(c.Resources))
+		maps.Copy(all, c.Templates)
+		return all
+	}
+	entries := &c.Tools
+	if kind == policy.KindPrompt {
+		entries = &c.Prompts
+	}
+	if *entries == nil {
+		*entries = map[string]Entry{}
+	}
+	return *entries
 }
 
 // encode gives the same bytes for the same catalog, in whatever order a server sends it.
@@ -65,23 +86,24 @@ func (p *Project) entry(name Name) (Entry, error) {
 	if err != nil {
 		return Entry{}, err
 	}
-	entry, ok := catalog.Tools[name.Name]
+	entry, ok := catalog.of(name.Kind)[name.Name]
 	switch {
 	case ok:
 		return entry, nil
 	case strings.ContainsAny(name.Name, "*?["):
-		return entry, fmt.Errorf("%s: wildcards are not taken: name each tool that you have reviewed", name)
+		return entry, fmt.Errorf("%s: wildcards are not taken: name each one that you have reviewed", name)
 	}
-	return entry, fmt.Errorf("the catalog of %s has no tool %q%s", name.Server, name.Name, config.Suggest(name.Name, slices.Sorted(maps.Keys(catalog.Tools))))
+	hint := config.Suggest(name.Name, slices.Sorted(maps.Keys(catalog.of(name.Kind))))
+	if _, isPrompt := catalog.Prompts[name.Name]; isPrompt {
+		hint = "; for the prompt, add --prompt"
+	}
+	return entry, fmt.Errorf("the catalog of %s has no %s %q%s", name.Server, name.Kind, name.Name, hint)
 }
 
 // reviewed returns the record of what was reviewed about a server, for changing it.
 func (p *Project) reviewed(server string) *Catalog {
 	if p.approved[server] == nil {
 		p.approved[server] = new(Catalog)
-	}
-	if p.approved[server].Tools == nil {
-		p.approved[server].Tools = map[string]Entry{}
 	}
 	return p.approved[server]
 }
@@ -93,7 +115,7 @@ func (p *Project) stageReviewed(server string) {
 // Names lists the dotted names in all catalogs.
 func (p *Project) Names() (names []string) {
 	for server, catalog := range p.Catalogs {
-		for name := range catalog.Tools {
+		for _, name := range keysOfBoth(catalog.Tools, catalog.Prompts) {
 			names = append(names, server+"."+name)
 		}
 	}

@@ -31,7 +31,7 @@ func compare(before, after Entry) []string {
 	for _, key := range slices.Concat([]string{"description"}, slices.DeleteFunc(keysOfBoth(old, now), func(key string) bool { return key == "description" })) {
 		switch {
 		case sameJSON(old[key], now[key]):
-		case key == "inputSchema":
+		case key == "inputSchema" || key == "arguments":
 			c.schemas("", before.schema(), after.schema())
 		case key == "annotations":
 			c.hints(old.Object(key), now.Object(key))

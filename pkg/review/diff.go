@@ -16,7 +16,7 @@ type Diff struct {
 	Changed []Change  `json:"changed"` // of the allowed names
 	Removed []string  `json:"removed"` // allowed, but no longer offered
 	Servers []Change  `json:"servers"` // new ones, and other launches
-	// Others counts the denied names that changed, or are gone.
+	// Others counts the denied names that changed or are gone, and the new resources that are denied.
 	Others int `json:"others"`
 }
 
@@ -41,36 +41,60 @@ func (p *Project) Diff(ctx context.Context) *Diff {
 		if table == nil {
 			table = new(policy.Table)
 		}
-		p.diffNames(diff, server, table)
+		for _, kind := range named {
+			p.diffNames(diff, server, kind, table)
+		}
+		p.diffResources(ctx, diff, server)
 	}
 	return diff
 }
 
-func (p *Project) diffNames(diff *Diff, server string, table *policy.Table) {
-	offered, reviewed, denied := p.Catalogs[server].Tools, p.reviewed(server).Tools, setOf(table.Denied)
-	for _, tool := range slices.Sorted(maps.Keys(offered)) {
-		name, row, entry := Name{server, tool}, table.Tools[tool], offered[tool]
+// diffResources lists new templates, and the new resources that a row lets through. The rest are data, and denied.
+func (p *Project) diffResources(ctx context.Context, diff *Diff, server string) {
+	catalog := p.Catalogs[server]
+	offered, seen := catalog.of(policy.KindResource), p.reviewed(server).of(policy.KindResource)
+	for _, uri := range slices.Sorted(maps.Keys(offered)) {
+		if _, known := seen[uri]; known {
+			continue
+		}
+		name := Name{policy.KindResource, server, uri}
+		summary := p.summarize(name, offered[uri])
+		if pattern := p.Policy.Decide(ctx, p.input(name, policy.User{})).Pattern; pattern != "" {
+			summary.Warnings = append(summary.Warnings, "the row "+pattern+" allows it already")
+		} else if _, isTemplate := catalog.Templates[uri]; !isTemplate {
+			diff.Others++
+			continue
+		}
+		diff.New = append(diff.New, summary)
+	}
+}
+
+func (p *Project) diffNames(diff *Diff, server, kind string, table *policy.Table) {
+	refused, _ := table.Refused(kind)
+	offered, reviewed, denied := p.Catalogs[server].of(kind), p.reviewed(server).of(kind), setOf(refused)
+	for _, key := range slices.Sorted(maps.Keys(offered)) {
+		name, row, entry := Name{kind, server, key}, table.Rows(kind)[key], offered[key]
 		switch {
-		case row == nil && !denied[tool]:
+		case row == nil && !denied[key]:
 			diff.New = append(diff.New, p.summarize(name, entry))
 		case row != nil && row.Pin != entry.Pin && row.Pin != policy.NoPin:
-			diff.Changed = append(diff.Changed, p.change(name, row, reviewed[tool], entry))
+			diff.Changed = append(diff.Changed, p.change(name, row, reviewed[key], entry))
 		}
 	}
-	for _, tool := range slices.Sorted(maps.Keys(table.Tools)) {
-		if _, ok := offered[tool]; !ok {
-			diff.Removed = append(diff.Removed, Name{server, tool}.String())
+	for _, key := range slices.Sorted(maps.Keys(table.Rows(kind))) {
+		if _, ok := offered[key]; !ok {
+			diff.Removed = append(diff.Removed, Name{kind, server, key}.label())
 		}
 	}
-	for tool, entry := range reviewed {
-		if denied[tool] && entry.Pin != offered[tool].Pin {
+	for key, entry := range reviewed {
+		if denied[key] && entry.Pin != offered[key].Pin {
 			diff.Others++
 		}
 	}
 }
 
 func (p *Project) change(name Name, row *policy.Row, before, after Entry) Change {
-	change := Change{Name: name.String(), Warnings: p.suspicions(name, after)}
+	change := Change{Name: name.label(), Warnings: p.suspicions(name, after)}
 	if before.Pin == row.Pin && before.Definition != nil {
 		change.Details = compare(before, after)
 		known := p.suspicions(name, before)
@@ -108,11 +132,16 @@ func (p *Project) launchChanges(ctx context.Context, server string) (details []s
 
 // input asks whether a name is listed, with the facts that were recorded.
 func (p *Project) input(name Name, user policy.User) *policy.Input {
-	in := &policy.Input{Phase: policy.List, Kind: policy.KindTool, User: user, Name: name.Name, Time: policy.Now()}
+	in := &policy.Input{Phase: policy.List, Kind: name.Kind, User: user, Name: name.Name, Time: policy.Now()}
 	in.Server.Name = name.Server
 	if catalog := p.Catalogs[name.Server]; catalog != nil {
 		in.Server = policy.Server{Name: name.Server, Launch: catalog.Launch, URL: catalog.URL, Env: catalog.Env, Version: catalog.Version}
-		in.Pin = catalog.Tools[name.Name].Pin
+		if name.Kind != policy.KindResource {
+			in.Pin = catalog.of(name.Kind)[name.Name].Pin
+		}
+	}
+	if name.Kind == policy.KindResource {
+		in.Name, in.URI = "", name.Name
 	}
 	return in
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -12,10 +13,11 @@ import (
 
 // A Question is one that the host might ask.
 type Question struct {
-	Name  Name
-	User  policy.User
-	Args  jsontext.Value // nil asks only whether the name is listed
-	Facts *policy.Server // from mcp.json; nil for the launch that was recorded
+	Name   Name
+	User   policy.User
+	Args   jsontext.Value // nil asks only whether the name is listed
+	Labels []string       // that the user has touched
+	Facts  *policy.Server // from mcp.json; nil for the launch that was recorded
 }
 
 // An Explanation is a decision, with where it comes from.
@@ -37,8 +39,9 @@ type Source struct {
 // Explain decides offline, as the host would if the server were as recorded.
 func (p *Project) Explain(ctx context.Context, q Question) *Explanation {
 	_, missing := p.entry(q.Name)
-	row, table := p.Policy.Row(q.Name.Server, q.Name.Name), p.Policy.Servers[q.Name.Server]
+	row, table := p.row(q.Name), p.Policy.Servers[q.Name.Server]
 	in := p.input(q.Name, q.User)
+	in.History.Labels = q.Labels
 	if p.Catalogs[q.Name.Server] == nil && table != nil {
 		in.Server = policy.Server{Name: q.Name.Server, Launch: table.Launch, URL: table.URL, Version: table.Version}
 		if row != nil {
@@ -52,11 +55,16 @@ func (p *Project) Explain(ctx context.Context, q Question) *Explanation {
 	}
 	decision := p.Policy.Decide(ctx, in)
 	listed := decision.Allow
-	if listed && q.Args != nil {
+	if q.Name.Kind == policy.KindResource {
+		if missing = nil; !strings.Contains(in.URI, "{") {
+			in.Phase = policy.Call
+			decision = p.Policy.Decide(ctx, in)
+		}
+	} else if listed && q.Args != nil {
 		var err error
 		if in.Args, err = policy.ParseObject(q.Args); err == nil {
 			in.Phase = policy.Call
-			if decision = p.Policy.Decide(ctx, in); decision.Allow || decision.Reason == policy.ApprovalRequired {
+			if decision = p.Policy.Decide(ctx, in); row.Schema != nil && (decision.Allow || decision.Reason == policy.ApprovalRequired) {
 				err = row.Schema.Validate(in.Args)
 			}
 		}
@@ -73,12 +81,14 @@ func (p *Project) Explain(ctx context.Context, q Question) *Explanation {
 
 // Trace finds the rows and rules behind a decision, and what would change it.
 func Trace(ctx context.Context, p *policy.Policy, in *policy.Input, decision policy.Decision) *Explanation {
-	server, name := in.Server.Name, Name{in.Server.Name, in.Name}
+	server, name := in.Server.Name, Name{in.Kind, in.Server.Name, in.Name + in.URI}
 	e := &Explanation{Name: name.String(), User: in.User.ID, Decision: decision}
 	cite := func(what string, keys ...string) {
 		e.Sources = append(e.Sources, Source{p.Locate(append([]string{"servers", server}, keys...)...), what})
 	}
-	citeRow := func(what string, keys ...string) { cite(what, append([]string{"tools", in.Name}, keys...)...) }
+	citeRow := func(what string, keys ...string) {
+		e.Sources = append(e.Sources, Source{p.LocateRow(in.Kind, server, in.Name+decision.Pattern, keys...), what})
+	}
 	citeRules := func(kinds ...string) {
 		for _, rule := range p.Fired(ctx, in) {
 			if slices.Contains(kinds, rule.Name) {
@@ -99,12 +109,19 @@ func Trace(ctx context.Context, p *policy.Policy, in *policy.Input, decision pol
 	case policy.ServerAsRoot, policy.ServerHostFiles:
 		cite("the server's table")
 	case policy.NotInTable:
-		if table != nil && slices.Contains(table.Denied, in.Name) {
-			cite("it was reviewed and denied", "denied", fmt.Sprint(slices.Index(table.Denied, in.Name)))
-		} else if table != nil {
-			cite("nobody has reviewed it: it is in neither tools nor denied")
+		if table == nil {
+			break
 		}
-		e.Remedy = fmt.Sprintf("mcpgate allow %s --risk read|write|destructive", name)
+		if denied, key := table.Refused(in.Kind); in.Kind == policy.KindResource {
+			cite("no pattern here matches it", "resources")
+		} else if slices.Contains(denied, in.Name) {
+			cite("it was reviewed and denied", key, fmt.Sprint(slices.Index(denied, in.Name)))
+		} else {
+			cite("nobody has reviewed it: it is in neither " + name.section() + " nor " + key)
+		}
+		e.Remedy = fmt.Sprintf("mcpgate allow %s%s --risk read|write|destructive", name, name.flag())
+	case policy.InvalidURI:
+		e.Remedy = "write the URI without dot segments, empty segments or needless escapes"
 	case policy.DefinitionChanged:
 		citeRow("the pin that was approved", "pin")
 		e.Remedy = accept

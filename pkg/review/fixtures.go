@@ -120,7 +120,7 @@ func (s schema) sampleText() string {
 // check runs arguments through the host's validator.
 func check(validator *policy.Schema, arguments jsontext.Value) error {
 	parsed, err := policy.ParseObject(arguments)
-	if err != nil {
+	if err != nil || validator == nil {
 		return err
 	}
 	return validator.Validate(parsed)

@@ -65,7 +65,7 @@ func Init(ctx context.Context, opts InitOptions) ([]Recording, error) {
 		return nil, err
 	}
 	// .gitignore comes first, so that no secret is ever in a file that git would take.
-	if err := ignore(settings.Dir(), ".env", ".mcpgate/", "*"+config.BackupSuffix+"*"); err != nil {
+	if err := ignore(settings.Dir(), ".env", ".mcpgate/", "*.key", "bundle.tar.gz", "*"+config.BackupSuffix+"*"); err != nil {
 		return nil, err
 	}
 	return recordings, errors.Join(config.AppendEnv(config.EnvFile(list.File), secrets), writeScaffold(opts, list), p.write())

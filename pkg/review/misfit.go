@@ -12,7 +12,7 @@ import (
 // misfits says where the host's schema and the server's parameters have come apart.
 func misfits(row *policy.Row, entry Entry) (found []string) {
 	host, server := asSchema(row.RawSchema), entry.schema()
-	if !server.says() {
+	if !server.says() || row.Schema == nil {
 		return nil
 	}
 	ours, theirs := host.declared(host), server.declared(server)

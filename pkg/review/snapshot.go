@@ -14,6 +14,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/mcpgate/mcpgate/pkg/config"
+	"github.com/mcpgate/mcpgate/pkg/policy"
 	"github.com/mcpgate/mcpgate/pkg/untrusted"
 	"github.com/mcpgate/mcpgate/pkg/upstream"
 )
@@ -71,7 +72,8 @@ func (p *Project) record(ctx context.Context, r Recorder, server config.Server) 
 	defer time.AfterFunc(stillWaiting, func() { r.Say(server.Name + ": still waiting; a first start may download it") }).Stop()
 	offer := upstream.Inspect(ctx, upstream.Options{
 		Server: server, Vars: r.Vars, Account: r.Account, Version: r.Version, Masker: r.Masker,
-		Log:   r.Log.With().Str("server", server.Name).Logger(),
+		Log:    r.Log.With().Str("server", server.Name).Logger(),
+		Grants: table.Granted(), Resources: func() bool { return true },
 		Admit: func(string) error { return nil },
 		Stray: func(string) {},
 	})
@@ -79,6 +81,11 @@ func (p *Project) record(ctx context.Context, r Recorder, server config.Server) 
 		return nil, offer.Err
 	}
 	catalog.Version, catalog.Tools = r.Masker.Text(offer.Version), entries(offer.Tools, r.Masker)
+	catalog.Prompts, catalog.Resources, catalog.Templates = entries(offer.Prompts, r.Masker), entries(offer.Resources, r.Masker), entries(offer.Templates, r.Masker)
+	// The host shows no URI that holds a credential, and this file is committed.
+	for _, byURI := range []map[string]Entry{catalog.Resources, catalog.Templates} {
+		maps.DeleteFunc(byURI, func(uri string, _ Entry) bool { return r.Masker.Text(uri) != uri })
+	}
 	return catalog, nil
 }
 
@@ -135,14 +142,17 @@ func (p *Project) Store(server string, catalog *Catalog) (drift string) {
 func describeDrift(old, now *Catalog) string {
 	var added, removed, parts []string
 	changed := 0
-	for _, name := range keysOfBoth(old.Tools, now.Tools) {
-		switch before, after := old.Tools[name].Pin, now.Tools[name].Pin; {
-		case before == "":
-			added = append(added, name)
-		case after == "":
-			removed = append(removed, name)
-		case before != after:
-			changed++
+	for _, kind := range append(named, policy.KindResource) {
+		was, is := old.of(kind), now.of(kind)
+		for _, name := range keysOfBoth(was, is) {
+			switch before, after := was[name].Pin, is[name].Pin; {
+			case before == "":
+				added = append(added, name)
+			case after == "":
+				removed = append(removed, name)
+			case before != after:
+				changed++
+			}
 		}
 	}
 	note := func(holds bool, text string) {

@@ -17,6 +17,7 @@ import (
 
 // A Summary is what a reviewer reads about one name. All its text is the server's.
 type Summary struct {
+	Kind        string      `json:"kind"`
 	Name        string      `json:"name"`
 	Description string      `json:"description"`
 	Hints       []string    `json:"hints"`
@@ -40,11 +41,26 @@ func (p Parameter) String() string {
 	return fmt.Sprintf("%s (%s)", p.Name, p.Type)
 }
 
-func (e Entry) schema() schema { return asSchema(wire.AsObject(e.Definition)["inputSchema"]) }
+// schema is a tool's input schema, or a prompt's arguments in the same form.
+func (e Entry) schema() schema {
+	definition := asSchema(e.Definition)
+	if definition["inputSchema"] != nil {
+		return asSchema(definition["inputSchema"])
+	}
+	properties, required := map[string]map[string]string{}, []string{}
+	for _, raw := range definition.list("arguments") {
+		argument := asSchema(raw)
+		properties[argument.text("name")] = map[string]string{"type": "string", "description": argument.text("description")}
+		if argument["required"].Kind() == 't' {
+			required = append(required, argument.text("name"))
+		}
+	}
+	return schema{"type": wire.JSON("object"), "properties": wire.JSON(properties), "required": wire.JSON(required)}
+}
 
 func (p *Project) summarize(name Name, entry Entry) Summary {
 	definition, input := wire.AsObject(entry.Definition), entry.schema()
-	summary := Summary{Name: name.String(), Description: definition.String("description"), Warnings: p.suspicions(name, entry)}
+	summary := Summary{Kind: name.Kind, Name: name.label(), Description: definition.String("description"), Warnings: p.suspicions(name, entry)}
 	for _, hint := range [][2]string{{"readOnlyHint", "read-only"}, {"destructiveHint", "destructive"}, {"openWorldHint", "open-world"}} {
 		if definition.Object("annotations")[hint[0]].Kind() == 't' {
 			summary.Hints = append(summary.Hints, hint[1])

@@ -87,7 +87,11 @@ func (p *Project) failures(result policy.TestResult) (failures []Failure) {
 	for _, line := range result.Lines {
 		subject, _, _ := strings.Cut(line, ": ")
 		server, name, _ := strings.Cut(subject, ".")
-		place := p.locateRow(Name{server, name})
+		row := Name{policy.KindTool, server, name}
+		if prompt := (Name{policy.KindPrompt, server, name}); p.row(row) == nil && p.row(prompt) != nil {
+			row = prompt
+		}
+		place := p.locateRow(row)
 		if name == "" {
 			place = p.Policy.Locate("servers", server, "launch")
 		}
@@ -104,9 +108,14 @@ func (p *Project) failures(result policy.TestResult) (failures []Failure) {
 
 func (p *Project) checkFixtures() (failures []Failure) {
 	for _, server := range slices.Sorted(maps.Keys(p.Policy.Servers)) {
-		rows := p.Policy.Servers[server].Tools
-		for _, tool := range slices.Sorted(maps.Keys(rows)) {
-			name, row := Name{server, tool}, rows[tool]
+		var names []Name
+		for _, kind := range named {
+			for _, key := range slices.Sorted(maps.Keys(p.Policy.Servers[server].Rows(kind))) {
+				names = append(names, Name{kind, server, key})
+			}
+		}
+		for _, name := range names {
+			row := p.row(name)
 			fail := func(kind string, i int, why string) {
 				failures = append(failures, Failure{p.locateRow(name, "fixtures", kind, strconv.Itoa(i)), fmt.Sprintf("%s: %s fixture %d %s", name, kind, i+1, why)})
 			}

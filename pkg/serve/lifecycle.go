@@ -14,6 +14,7 @@ import (
 type hello struct {
 	protocol     string
 	capabilities wire.Object
+	logLevel     string
 }
 
 // A request too broken to show its era is answered as a modern one, which an older client can read too.
@@ -28,7 +29,7 @@ func (h hello) era() era {
 func (r *request) greet() *wire.Error {
 	meta, method := r.params.Meta, r.message.Method
 	if version := meta.String(mcp.MetaKeyProtocolVersion); version != "" && !slices.Contains(wire.Legacy, version) {
-		r.client = hello{wire.Modern, meta.Object(mcp.MetaKeyClientCapabilities)}
+		r.client = hello{wire.Modern, meta.Object(wire.MetaCapabilities), meta.String(wire.MetaLogLevel)}
 		if version != wire.Modern {
 			return unsupported(version)
 		}
@@ -74,14 +75,17 @@ type welcome struct {
 }
 
 // Tasks and apps are not declared: they would carry content around the gate.
-var capabilities = map[string]map[string]bool{"tools": {"listChanged": true}}
+var capabilities = map[string]map[string]bool{
+	"tools": {"listChanged": true}, "prompts": {"listChanged": true}, "resources": {"listChanged": true, "subscribe": true},
+	"completions": {}, "logging": {},
+}
 
 func (r *request) discover(ctx context.Context) gate.Reply {
 	return result(welcome{SupportedVersions: protocols, Capabilities: capabilities, Instructions: r.gate.Instructions(ctx, r.user)})
 }
 
 func (r *request) initialize(ctx context.Context) gate.Reply {
-	client := &hello{protocol: wire.Legacy[0], capabilities: r.params.Capabilities}
+	client := &hello{protocol: wire.Legacy[0], capabilities: r.params.Capabilities, logLevel: gate.LogLevels[0]}
 	if slices.Contains(wire.Legacy, r.params.ProtocolVersion) {
 		client.protocol = r.params.ProtocolVersion
 	}
@@ -96,41 +100,12 @@ func (r *request) initialize(ctx context.Context) gate.Reply {
 	}
 	session := r.session
 	r.gate.Watch(session.ctx, r.user, func() {
-		_ = session.push(session.ctx, wire.Message{Method: "notifications/tools/list_changed"}.Encode())
+		for _, method := range (interests{Tools: true, Prompts: true, Resources: true}).announcements() {
+			_ = session.push(session.ctx, wire.Message{Method: method}.Encode())
+		}
 	})
 	return result(welcome{
 		ProtocolVersion: client.protocol, ServerInfo: r.implementation(),
 		Capabilities: capabilities, Instructions: r.gate.Instructions(ctx, r.user),
 	})
-}
-
-// interests are what a modern client asks to be told about.
-type interests struct {
-	Tools bool `json:"toolsListChanged,omitzero"`
-}
-
-func (r *request) listen(ctx context.Context) gate.Reply {
-	wanted := r.params.Notifications
-	if wanted == nil {
-		return failure(wire.CodeInvalidParams, "params lacks notifications")
-	}
-	meta := wire.Object{mcp.MetaKeySubscriptionID: r.message.ID}
-	changed := make(chan struct{})
-	r.gate.Watch(ctx, r.user, func() {
-		select {
-		case changed <- struct{}{}:
-		case <-ctx.Done():
-		}
-	})
-	r.notify(ctx, "notifications/subscriptions/acknowledged", wire.JSON(wire.Object{"_meta": wire.JSON(meta), "notifications": wire.JSON(wanted)}))
-	for {
-		select {
-		case <-changed:
-			if wanted.Tools {
-				r.notify(ctx, "notifications/tools/list_changed", wire.JSON(wire.Object{"_meta": wire.JSON(meta)}))
-			}
-		case <-ctx.Done():
-			return gate.Reply{Result: wire.JSON(struct{}{}), Meta: meta}
-		}
-	}
 }

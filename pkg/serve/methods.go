@@ -3,6 +3,8 @@ package serve
 import (
 	"context"
 	"maps"
+	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -30,12 +32,23 @@ type method struct {
 
 // methods is all that the host serves.
 var methods = map[string]method{
-	"initialize":           {eras: legacy, serve: (*request).initialize},
-	"ping":                 {eras: legacy, serve: func(*request, context.Context) gate.Reply { return result(struct{}{}) }},
-	"server/discover":      {eras: modern, serve: (*request).discover, cacheable: true},
-	"subscriptions/listen": {eras: modern, serve: (*request).listen},
-	"tools/list":           {eras: legacy | modern, serve: (*request).listTools, cacheable: true},
-	gate.CallTool:          {eras: legacy | modern, serve: (*request).call, gated: true},
+	"initialize":            {eras: legacy, serve: (*request).initialize},
+	"ping":                  {eras: legacy, serve: func(*request, context.Context) gate.Reply { return result(struct{}{}) }},
+	"server/discover":       {eras: modern, serve: (*request).discover, cacheable: true},
+	"subscriptions/listen":  {eras: modern, serve: (*request).listen},
+	"logging/setLevel":      {eras: legacy, serve: (*request).setLevel},
+	"resources/unsubscribe": {eras: legacy, serve: (*request).unsubscribe},
+
+	gate.ListTools:     {eras: legacy | modern, serve: list("tools"), cacheable: true},
+	gate.ListPrompts:   {eras: legacy | modern, serve: list("prompts"), cacheable: true},
+	gate.ListResources: {eras: legacy | modern, serve: list("resources"), cacheable: true},
+	gate.ListTemplates: {eras: legacy | modern, serve: list("resourceTemplates"), cacheable: true},
+
+	gate.CallTool:     {eras: legacy | modern, serve: (*request).call, gated: true},
+	gate.GetPrompt:    {eras: legacy | modern, serve: (*request).call, gated: true},
+	gate.ReadResource: {eras: legacy | modern, serve: (*request).call, gated: true, cacheable: true},
+	gate.Complete:     {eras: legacy | modern, serve: (*request).call, gated: true},
+	gate.Subscribe:    {eras: legacy, serve: (*request).subscribe, gated: true},
 }
 
 func result[T any](value T) gate.Reply { return gate.Reply{Result: wire.JSON(value)} }
@@ -49,7 +62,7 @@ func (r *request) dispatch(ctx context.Context) *wire.Message {
 	misfit := r.greet()
 	var reply gate.Reply
 	switch {
-	case m.gated && (r.fault != nil || misfit == nil):
+	case m.gated && r.fault != nil:
 		reply = m.serve(r, ctx)
 	case r.fault == &notJSON:
 		reply = failure(wire.CodeParse, "host_denied: "+string(r.fault.Reason)+": "+r.fault.Message)
@@ -77,7 +90,9 @@ func (r *request) complete(reply gate.Reply, cacheable bool) jsontext.Value {
 	maps.Copy(meta, reply.Meta)
 	if r.client.era() == modern {
 		added["resultType"], meta[mcp.MetaKeyServerInfo] = wire.JSON("complete"), wire.JSON(r.implementation())
-		if cacheable {
+		if reply.NeedsInput() {
+			added["resultType"] = wire.JSON("input_required")
+		} else if cacheable {
 			// It depends on who asks and on the policy, so no cache may keep it.
 			added["ttlMs"], added["cacheScope"] = wire.JSON(0), wire.JSON("private")
 		}
@@ -88,29 +103,65 @@ func (r *request) complete(reply gate.Reply, cacheable bool) jsontext.Value {
 	return wire.Extend(reply.Result, added)
 }
 
-func (r *request) listTools(ctx context.Context) gate.Reply {
-	if r.params.Cursor != "" {
-		return failure(wire.CodeInvalidParams, "the list has one page, so no cursor is valid")
-	}
-	entries, _ := r.gate.List(ctx, r.user) // doubt gives an empty list, and the gate logs why
-	tools := []jsontext.Value{}
-	for _, entry := range entries {
-		if entry.Allow {
-			tools = append(tools, entry.Definition)
+// list serves one of the lists, whose result has this member.
+func list(member string) func(*request, context.Context) gate.Reply {
+	return func(r *request, ctx context.Context) gate.Reply {
+		if r.params.Cursor != "" {
+			return failure(wire.CodeInvalidParams, "the list has one page, so no cursor is valid")
 		}
+		entries, _ := r.gate.List(ctx, r.user, r.message.Method) // doubt gives an empty list, and the gate logs why
+		shown := []jsontext.Value{}
+		for _, entry := range entries {
+			if entry.Allow {
+				shown = append(shown, entry.Definition)
+			}
+		}
+		return result(map[string][]jsontext.Value{member: shown})
 	}
-	return result(map[string][]jsontext.Value{"tools": tools})
 }
 
-func (r *request) call(ctx context.Context) gate.Reply {
-	call := &gate.Request{
-		Method: r.message.Method, User: r.user, Name: r.params.Name, Args: r.params.Arguments,
-		Legacy: r.client.era() == legacy, Fault: r.fault,
+func (r *request) call(ctx context.Context) gate.Reply { return r.gate.Do(ctx, r.forGate(ctx)) }
+
+// forGate takes from a request only what its method has.
+func (r *request) forGate(ctx context.Context) *gate.Request {
+	p := r.params
+	call := &gate.Request{Method: r.message.Method, User: r.user, Name: p.URI, Client: r.wayBack(ctx), Fault: r.fault}
+	switch call.Method {
+	case gate.CallTool, gate.GetPrompt:
+		call.Name, call.Args, call.WriteKey = p.Name, p.Arguments, p.Meta["mcpgate/write_key"]
+	case gate.Complete:
+		call.Completion = &gate.Completion{OfPrompt: p.Ref.Type == "ref/prompt", Argument: p.Argument.Name, Typed: p.Argument.Value, Known: p.Context.Arguments}
+		if call.Name = p.Ref.URI; call.Completion.OfPrompt {
+			call.Name = p.Ref.Name
+		}
+		return call
+	}
+	if !call.Client.Legacy {
+		call.InputResponses, call.RequestState = p.InputResponses, p.RequestState
+	}
+	return call
+}
+
+func (r *request) wayBack(ctx context.Context) gate.Client {
+	client := gate.Client{ID: r.id, Legacy: r.client.era() == legacy, Capabilities: r.client.capabilities, Ask: r.ask}
+	if slices.Contains(gate.LogLevels, r.client.logLevel) {
+		client.LogLevel = r.client.logLevel
+		client.Log = func(params wire.Object) { r.notify(ctx, "notifications/message", wire.JSON(params)) }
 	}
 	if token := r.params.Meta["progressToken"]; token.Kind() == '"' || token.Kind() == '0' {
-		call.Progress = func(report gate.Progress) {
+		client.Progress = func(report gate.Progress) {
 			r.notify(ctx, "notifications/progress", wire.Extend(wire.JSON(report), wire.Object{"progressToken": token}))
 		}
 	}
-	return r.gate.Do(ctx, call)
+	return client
+}
+
+func (r *request) setLevel(context.Context) gate.Reply {
+	if !slices.Contains(gate.LogLevels, r.params.Level) {
+		return failure(wire.CodeInvalidParams, "level must be one of "+strings.Join(gate.LogLevels, ", "))
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.hello.logLevel = r.params.Level
+	return result(struct{}{})
 }

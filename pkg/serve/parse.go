@@ -56,7 +56,7 @@ func faulty(text []byte, fault *gate.Fault) *request {
 	}
 	message.Method = cmp.Or(message.Method, "unreadable")
 	members := wire.AsObject(message.Params)
-	return &request{message: message, params: params{Name: members.String("name")}, fault: fault}
+	return &request{message: message, params: params{Name: members.String("name"), URI: members.String("uri")}, fault: fault}
 }
 
 // parseBatch returns the requests of a frame that is a batch, each to be refused.

@@ -8,6 +8,7 @@ package serve
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"sync"
 
@@ -26,18 +27,24 @@ type sender func(ctx context.Context, frame []byte) error
 
 // A session is what the host knows about one client. It is safe for concurrent use.
 type session struct {
+	id      string
 	gate    *gate.Gate
 	version string          // of the host
 	ctx     context.Context // ends with the session
 	push    sender          // for what no request has caused
 
-	mu       sync.Mutex
-	hello    *hello // from initialize
-	inFlight map[string]context.CancelCauseFunc
+	mu         sync.Mutex
+	hello      *hello // from initialize
+	inFlight   map[string]context.CancelCauseFunc
+	asked      map[string]chan *wire.Message // the host's own requests, by id
+	subscribed map[string]context.CancelFunc // by URI
 }
 
 func newSession(ctx context.Context, g *gate.Gate, version string, push sender) *session {
-	return &session{gate: g, version: version, ctx: ctx, push: push, inFlight: map[string]context.CancelCauseFunc{}}
+	return &session{
+		id: rand.Text(), gate: g, version: version, ctx: ctx, push: push,
+		inFlight: map[string]context.CancelCauseFunc{}, asked: map[string]chan *wire.Message{}, subscribed: map[string]context.CancelFunc{},
+	}
 }
 
 // A request is one message that is owed an answer.
@@ -60,7 +67,25 @@ type params struct {
 	RequestID       jsontext.Value `json:"requestId"`
 	ProtocolVersion string         `json:"protocolVersion"`
 	Capabilities    wire.Object    `json:"capabilities"`
-	Notifications   *interests     `json:"notifications"`
+	URI             string         `json:"uri"`
+	Level           string         `json:"level"`
+	Ref             reference      `json:"ref"`
+	Argument        struct {
+		Name  string `json:"name"`
+		Value string `json:"value"`
+	} `json:"argument"`
+	Context struct {
+		Arguments map[string]string `json:"arguments"`
+	} `json:"context"`
+	InputResponses wire.Object `json:"inputResponses"`
+	RequestState   string      `json:"requestState"`
+	Notifications  *interests  `json:"notifications"`
+}
+
+type reference struct {
+	Type string `json:"type"`
+	Name string `json:"name"`
+	URI  string `json:"uri"`
 }
 
 // errCancelled is why a request ended that the client no longer wants an answer to.
@@ -73,6 +98,8 @@ func (s *session) accept(ctx context.Context, r *request) (work func() *wire.Mes
 	if !r.message.IsRequest() {
 		if r.message.Method == "notifications/cancelled" {
 			s.cancel(r.params.RequestID)
+		} else if r.message.Method == "" {
+			s.answered(r.message)
 		}
 		return nil
 	}
@@ -118,4 +145,35 @@ func (r *request) refuse(fault *gate.Fault) {
 
 func (r *request) notify(ctx context.Context, method string, params jsontext.Value) {
 	_ = r.send(ctx, wire.Message{Method: method, Params: params}.Encode()) // a client that is gone needs none
+}
+
+// ask sends the client a request of the host's own, and waits for its result.
+func (r *request) ask(ctx context.Context, method string, params jsontext.Value) (jsontext.Value, error) {
+	id, answer := wire.JSON(rand.Text()), make(chan *wire.Message, 1)
+	r.mu.Lock()
+	r.asked[string(id)] = answer
+	r.mu.Unlock()
+	defer r.answered(&wire.Message{ID: id})
+	if err := r.send(ctx, wire.Message{ID: id, Method: method, Params: params}.Encode()); err != nil {
+		return nil, err
+	}
+	select {
+	case message := <-answer:
+		if message.Error != nil {
+			return nil, message.Error
+		}
+		return message.Result, nil
+	case <-ctx.Done():
+		r.notify(r.ctx, "notifications/cancelled", wire.JSON(wire.Object{"requestId": id}))
+		return nil, ctx.Err()
+	}
+}
+
+func (s *session) answered(message *wire.Message) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if answer := s.asked[string(message.ID)]; answer != nil {
+		delete(s.asked, string(message.ID))
+		answer <- message
+	}
 }

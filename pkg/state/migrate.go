@@ -11,10 +11,8 @@ import (
 //go:embed migrations
 var migrations embed.FS
 
-func (s *Store) migrate(t *tx) {
-	if s.shared() {
-		t.exec("SELECT pg_advisory_xact_lock(hashtext('mcpgate'))") // replicas start together
-	}
+func migrate(t *tx) {
+	t.lock("") // replicas start together
 	t.exec("CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)")
 	var version int
 	t.one([]any{&version}, "SELECT COALESCE(MAX(version), 0) FROM migrations")

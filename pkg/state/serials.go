@@ -5,7 +5,7 @@ import "context"
 // HighestSerial returns the highest serial that a policy source has served, or nil if it has served none.
 func (s *Store) HighestSerial(ctx context.Context, source string) (highest *int64, err error) {
 	if s.Exists() {
-		err = s.transact(ctx, func(t *tx) { t.one([]any{&highest}, "SELECT serial FROM serials WHERE source = $1", source) })
+		err = s.read(ctx, func(t *tx) { t.one([]any{&highest}, "SELECT serial FROM serials WHERE source = $1", source) })
 	}
 	return highest, err
 }

@@ -29,6 +29,7 @@ type Store struct {
 	location string
 	db       *sql.DB
 	ready    atomic.Bool
+	sealKey  atomic.Pointer[string]
 	opening  chan struct{} // a lock that a caller can stop waiting for
 }
 
@@ -65,30 +66,53 @@ func (s *Store) Exists() bool {
 // Close ends all connections.
 func (s *Store) Close() error { return s.db.Close() }
 
-// transact runs steps in one transaction.
-func (s *Store) transact(ctx context.Context, steps func(tx *tx)) error {
+// transact runs steps that write, in one transaction.
+func (s *Store) transact(ctx context.Context, steps func(t *tx)) error { return s.use(ctx, nil, steps) }
+
+// read runs steps that only read, which holds off no writer.
+func (s *Store) read(ctx context.Context, steps func(t *tx)) error {
+	return s.use(ctx, &sql.TxOptions{ReadOnly: true}, steps)
+}
+
+func (s *Store) use(ctx context.Context, options *sql.TxOptions, steps func(t *tx)) error {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	if err := s.prepare(ctx); err != nil {
-		return fmt.Errorf("the state database: %w", err)
+	err := s.prepare(ctx)
+	if err == nil {
+		err = s.run(ctx, options, steps)
 	}
-	if err := s.run(ctx, steps); err != nil {
+	if err != nil {
 		return fmt.Errorf("the state database: %w", err)
 	}
 	return nil
 }
 
-func (s *Store) run(ctx context.Context, steps func(tx *tx)) error {
-	inner, err := s.db.BeginTx(ctx, nil)
+func (s *Store) run(ctx context.Context, options *sql.TxOptions, steps func(t *tx)) error {
+	inner, err := s.db.BeginTx(ctx, options)
 	if err != nil {
 		return err
 	}
-	t := &tx{ctx: ctx, inner: inner, now: time.Now()}
+	t := &tx{ctx: ctx, inner: inner, shared: s.shared(), now: time.Now()}
 	if steps(t); t.err != nil {
 		_ = inner.Rollback()
 		return t.err
 	}
 	return inner.Commit()
+}
+
+// Prune deletes what has expired. Every process does that when it connects.
+func (s *Store) Prune(ctx context.Context) error {
+	if !s.Exists() {
+		return nil
+	}
+	return s.transact(ctx, prune)
+}
+
+func prune(t *tx) {
+	t.lock("") // or two could each wait for rows that the other has taken
+	for _, table := range []string{"write_keys", "rate_hits", "approvals", "labels"} {
+		t.exec("DELETE FROM "+table+" WHERE expires <= $1", t.in(0))
+	}
 }
 
 func (s *Store) prepare(ctx context.Context) error {
@@ -109,7 +133,10 @@ func (s *Store) prepare(ctx context.Context) error {
 			return err
 		}
 	}
-	err := s.run(ctx, s.migrate)
+	err := s.run(ctx, nil, func(t *tx) {
+		migrate(t)
+		prune(t)
+	})
 	if err == nil && !s.shared() {
 		_, _ = s.db.ExecContext(ctx, "PRAGMA journal_mode = WAL") // only faster; another process may be setting it just now
 	}
@@ -130,48 +157,4 @@ func createPrivate(path string) error {
 		return err
 	}
 	return file.Close()
-}
-
-// A tx keeps its first error and then does nothing more, so that steps read straight down.
-type tx struct {
-	ctx   context.Context
-	inner *sql.Tx
-	now   time.Time
-	err   error
-}
-
-// exec returns the number of rows that it changed.
-func (t *tx) exec(query string, args ...any) (changed int64) {
-	if t.err != nil {
-		return 0
-	}
-	result, err := t.inner.ExecContext(t.ctx, query, args...)
-	if t.err = err; err == nil {
-		changed, t.err = result.RowsAffected()
-	}
-	return changed
-}
-
-// each scans every row into the destinations, and calls found after each.
-func (t *tx) each(into []any, found func(), query string, args ...any) {
-	if t.err != nil {
-		return
-	}
-	rows, err := t.inner.QueryContext(t.ctx, query, args...)
-	if t.err = err; err != nil {
-		return
-	}
-	defer rows.Close()
-	for t.err == nil && rows.Next() {
-		if t.err = rows.Scan(into...); t.err == nil {
-			found()
-		}
-	}
-	t.err = errors.Join(t.err, rows.Err())
-}
-
-// one reports whether there was a row.
-func (t *tx) one(into []any, query string, args ...any) (found bool) {
-	t.each(into, func() { found = true }, query, args...)
-	return found
 }

@@ -61,15 +61,27 @@ func (c Cleaner) Error(failure *wire.Error) *wire.Error {
 	return cleaned
 }
 
-// Meta cleans a result's _meta. A server doesn't get to speak as the host.
-func (c Cleaner) Meta(meta wire.Object) wire.Object {
-	maps.DeleteFunc(meta, func(name string, _ jsontext.Value) bool {
+// Common is what every result has. The host puts its own in place of all but Meta and Rest.
+type Common struct {
+	Meta       wire.Object    `json:"_meta,omitzero"`
+	ResultType string         `json:"resultType,omitzero"`
+	TTL        jsontext.Value `json:"ttlMs,omitzero"`
+	CacheScope jsontext.Value `json:"cacheScope,omitzero"`
+	Rest       jsontext.Value `json:",embed"`
+}
+
+// Shared returns this part of whichever result holds it.
+func (c *Common) Shared() *Common { return c }
+
+func (c Cleaner) common(result *Common) {
+	// A server doesn't get to speak as the host.
+	maps.DeleteFunc(result.Meta, func(name string, _ jsontext.Value) bool {
 		return strings.HasPrefix(name, "mcpgate/") || name == "io.modelcontextprotocol/serverInfo"
 	})
-	if len(meta) == 0 {
-		return nil
+	if len(result.Meta) > 0 {
+		result.Meta = wire.AsObject(c.Data(wire.JSON(result.Meta)))
 	}
-	return wire.AsObject(c.Data(wire.JSON(meta)))
+	result.TTL, result.CacheScope, result.Rest = nil, nil, c.Data(result.Rest)
 }
 
 // A Block is one item of content.

@@ -20,6 +20,31 @@ type Contents struct {
 var textType = regexp.MustCompile(
 	`(?i)^\s*text/|[/+](json|ndjson|jsonl|xml|yaml|toml|sql|graphql|(ecma|java|type)script|x-(sh|yaml|ndjson))\s*(;|$)|charset=`)
 
+// A ReadResult is the answer to resources/read.
+type ReadResult struct {
+	Contents []Contents `json:"contents,case:ignore"`
+	Common
+}
+
+// ReadResult cleans the answer to resources/read. A server may return more than was asked
+// for, so cleanerFor says how to treat each body by its URI, or that it must be dropped.
+func (c Cleaner) ReadResult(raw jsontext.Value, cleanerFor func(uri string) (_ Cleaner, keep bool)) (*ReadResult, error) {
+	result, err := decode[ReadResult](raw)
+	if err != nil {
+		return nil, err
+	}
+	bodies := result.Contents
+	result.Contents = nil
+	for _, body := range bodies {
+		if cleaner, keep := cleanerFor(body.URI); keep {
+			cleaner.contents(&body)
+			result.Contents = append(result.Contents, body)
+		}
+	}
+	c.common(&result.Common)
+	return result, nil
+}
+
 func (c Cleaner) contents(body *Contents) {
 	body.URI, body.Rest = Reveal(c.Masker.Text(body.URI)), c.Data(body.Rest)
 	body.MIMEType = Reveal(c.Masker.Text(body.MIMEType))

@@ -14,9 +14,7 @@ type ToolResult struct {
 	Content    []Block        `json:"content,case:ignore"`
 	Structured jsontext.Value `json:"structuredContent,omitzero,case:ignore"`
 	IsError    *bool          `json:"isError,omitzero"`
-	Meta       wire.Object    `json:"_meta,omitzero"`
-	ResultType string         `json:"resultType,omitzero"`
-	Rest       jsontext.Value `json:",embed"`
+	Common
 }
 
 // Failed reports whether the tool says that it failed.
@@ -40,7 +38,7 @@ func (c Cleaner) ToolResult(raw jsontext.Value, objectOnly bool) (*ToolResult, e
 	for i := range result.Content {
 		c.block(&result.Content[i])
 	}
-	result.Meta, result.Rest = c.Meta(result.Meta), c.Data(result.Rest)
+	c.common(&result.Common)
 	return result, nil
 }
 

@@ -20,13 +20,19 @@ import (
 const (
 	MaxCatalogEntries = 10_000
 	MaxCatalogBytes   = 32 << 20
+	sideListTimeout   = 10 * time.Second
 	catalogTimeout    = time.Minute
 )
 
 // A Catalog is what a server offers.
 type Catalog struct {
-	Tools   map[string]Definition
-	Skipped []string // one line for each entry that was malformed
+	Tools     map[string]Definition
+	Prompts   map[string]Definition
+	Resources map[string]Definition // by URI
+	Templates map[string]Definition // by template
+	// Incomplete says why a list other than the tools could not be read. That costs only the list.
+	Incomplete error
+	Skipped    []string // one line for each entry that was malformed
 }
 
 // A Definition is one entry of a catalog, as the server sent it.
@@ -39,7 +45,10 @@ type Definition struct {
 
 // Equal reports whether two catalogs offer the same.
 func (c Catalog) Equal(other Catalog) bool {
-	return maps.EqualFunc(c.Tools, other.Tools, func(a, b Definition) bool { return a.Pin == b.Pin })
+	same := func(a, b map[string]Definition) bool {
+		return maps.EqualFunc(a, b, func(a, b Definition) bool { return a.Pin == b.Pin })
+	}
+	return same(c.Tools, other.Tools) && same(c.Prompts, other.Prompts) && same(c.Resources, other.Resources) && same(c.Templates, other.Templates)
 }
 
 // Pin is the digest of a definition's RFC 8785 form.
@@ -68,6 +77,21 @@ func (l *link) readCatalog(ctx context.Context, previous Catalog) (catalog Catal
 	if catalog.Tools, err = r.definitions(ctx, toolList); err != nil {
 		return Catalog{}, err
 	}
+	read := func(list listing) map[string]Definition {
+		ctx, cancel := context.WithTimeout(ctx, sideListTimeout)
+		defer cancel()
+		definitions, err := r.definitions(ctx, list)
+		if err != nil {
+			catalog.Incomplete, r.skipped = err, append(r.skipped, l.quote(err.Error()))
+		}
+		return definitions
+	}
+	if catalog.Prompts = read(promptList); l.opts.Resources() {
+		catalog.Resources, catalog.Templates = read(resourceList), read(templateList)
+	}
+	if l.broken.Err() != nil {
+		return Catalog{}, context.Cause(l.broken)
+	}
 	catalog.Skipped = r.skipped
 	if !slices.Equal(catalog.Skipped, previous.Skipped) {
 		for _, line := range catalog.Skipped {
@@ -86,7 +110,12 @@ type listing struct {
 	key        string // of an entry
 }
 
-var toolList = listing{"tool", "tools", "tools/list", "tools", "name"}
+var (
+	toolList     = listing{"tool", "tools", "tools/list", "tools", "name"}
+	promptList   = listing{"prompt", "prompts", "prompts/list", "prompts", "name"}
+	resourceList = listing{"resource", "resources", "resources/list", "resources", "uri"}
+	templateList = listing{"template", "resources", "resources/templates/list", "resourceTemplates", "uriTemplate"}
+)
 
 func (r *catalogReader) definitions(ctx context.Context, list listing) (map[string]Definition, error) {
 	entries, err := r.pages(ctx, list)

@@ -43,7 +43,7 @@ type implementation struct {
 type probeFatalError struct{ error }
 
 // connect tries the ways to reach a server, newest first.
-func connect(ctx context.Context, opts *Options, doubt func()) (*link, error) {
+func connect(ctx context.Context, opts *Options, changes changes) (*link, error) {
 	server, err := opts.Server.Expand(opts.Vars)
 	if err != nil {
 		return nil, err
@@ -51,7 +51,7 @@ func connect(ctx context.Context, opts *Options, doubt func()) (*link, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, handshakeTimeout, fmt.Errorf("it did not answer within %v", handshakeTimeout))
 	defer cancel()
 	try := func(dial func(context.Context, *link, config.Server) error, greet func(*link, context.Context) (peer, error)) (*link, error) {
-		l := newLink(opts, doubt)
+		l := newLink(opts, changes)
 		if err := dial(ctx, l, server); err != nil {
 			return nil, err
 		}
@@ -88,7 +88,7 @@ type greeting struct {
 	err  error
 }
 
-func inBackground(ctx context.Context, greet func(context.Context) (peer, error)) <-chan greeting {
+func greetAside(ctx context.Context, greet func(context.Context) (peer, error)) <-chan greeting {
 	answer := make(chan greeting, 1)
 	go func() {
 		peer, err := greet(ctx)
@@ -103,7 +103,7 @@ func inBackground(ctx context.Context, greet func(context.Context) (peer, error)
 func (l *link) negotiate(ctx context.Context) (peer, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	discovered := inBackground(ctx, l.discover)
+	discovered := greetAside(ctx, l.discover)
 	select {
 	case answer := <-discovered:
 		if answer.err == nil || errors.Is(answer.err, ErrNotSent) && l.opts.Server.URL != "" {
@@ -114,7 +114,7 @@ func (l *link) negotiate(ctx context.Context) (peer, error) {
 			err = probeFatalError{err}
 		}
 		return legacy, err
-	case <-inBackground(ctx, l.awaitPing):
+	case <-greetAside(ctx, l.awaitPing):
 	}
 	// A server that was only slow still answers the probe, and may then refuse initialize.
 	legacy, err := l.initialize(ctx)
@@ -146,7 +146,18 @@ func (l *link) requestMeta() wire.Object {
 	}
 }
 
-func (l *link) capabilities() jsontext.Value { return jsontext.Value("{}") }
+func (l *link) capabilities() jsontext.Value { return Capabilities(l.opts.Grants) }
+
+// Capabilities is what the host declares to a server that has these grants.
+func Capabilities(grants []string) jsontext.Value {
+	declared := wire.Object{}
+	for _, grant := range grants {
+		if grant != "logging" {
+			declared[grant] = jsontext.Value("{}")
+		}
+	}
+	return wire.JSON(declared)
+}
 
 // A welcome is the result of server/discover or of initialize.
 type welcome struct {

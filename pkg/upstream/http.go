@@ -189,8 +189,8 @@ func modernHeader(e *exchange) http.Header {
 	}
 	header.Set(protocolHeader, wire.Modern)
 	header.Set("Mcp-Method", e.request.Method)
-	if e.Params.Name != "" {
-		header.Set("Mcp-Name", wire.EncodeHeader(e.Params.Name))
+	if name := e.Params.Name + e.Params.URI; name != "" {
+		header.Set("Mcp-Name", wire.EncodeHeader(name))
 	}
 	for _, mirror := range e.mirrored {
 		if value, ok := mirror.Value(e.Params.Arguments); ok {

@@ -37,8 +37,8 @@ type carrier interface {
 type link struct {
 	opts    *Options
 	carrier carrier
-	doubt   func()
-	peer    peer // set by the handshake
+	changes
+	peer peer // set by the handshake
 
 	broken context.Context // ends, with a cause, when the connection does
 	fail   context.CancelCauseFunc
@@ -49,6 +49,7 @@ type link struct {
 	closing bool
 	called  bool
 	calls   sync.WaitGroup
+	watched map[string]*watch // by URI
 }
 
 // An exchange is one request in flight.
@@ -61,8 +62,14 @@ type exchange struct {
 	accepted func() // told when a subscription is acknowledged
 }
 
-func newLink(opts *Options, doubt func()) *link {
-	l := &link{opts: opts, doubt: doubt, sends: make(chan struct{}, maxSends)}
+// changes are how a link says that the catalog must be read again.
+type changes struct {
+	doubt  func() // before any further call
+	reread func() // when there is time
+}
+
+func newLink(opts *Options, changes changes) *link {
+	l := &link{opts: opts, changes: changes, watched: map[string]*watch{}, sends: make(chan struct{}, maxSends)}
 	l.broken, l.fail = context.WithCancelCause(context.Background())
 	return l
 }
@@ -74,8 +81,8 @@ func (l *link) newID() jsontext.Value { return strconv.AppendInt(nil, l.lastID.A
 func (l *link) newExchange(call *Call) *exchange {
 	id, params := l.newID(), call.Params
 	params.Meta = wire.Object{}
-	maps.Copy(params.Meta, call.Params.Meta)
 	maps.Copy(params.Meta, l.peer.meta)
+	maps.Copy(params.Meta, call.Params.Meta)
 	if call.Progress != nil {
 		params.Meta["progressToken"] = id
 	}
@@ -107,8 +114,10 @@ func (l *link) cancel(e *exchange) {
 	}
 }
 
-// sendSoon never blocks. A server that floods the host with requests loses answers.
-func (l *link) sendSoon(message wire.Message) {
+func (l *link) sendSoon(message wire.Message) { l.inBackground(func() wire.Message { return message }) }
+
+// inBackground never blocks. A server that floods the host with requests loses answers.
+func (l *link) inBackground(compose func() wire.Message) {
 	select {
 	case l.sends <- struct{}{}:
 	default:
@@ -116,6 +125,7 @@ func (l *link) sendSoon(message wire.Message) {
 	}
 	go func() {
 		defer func() { <-l.sends }()
+		message := compose()
 		ctx, cancel := context.WithTimeout(l.broken, sendTimeout)
 		defer cancel()
 		if err := l.carrier.send(ctx, message); err != nil {
@@ -130,13 +140,25 @@ func (l *link) receive(message *wire.Message, e *exchange) {
 	switch {
 	case message.Method == "ping" && message.IsRequest():
 		l.sendSoon(wire.Message{ID: message.ID, Result: jsontext.Value("{}")})
+	case message.IsRequest() && e != nil && e.Ask != nil:
+		l.inBackground(func() wire.Message {
+			answer := e.Ask(message)
+			answer.ID = message.ID
+			return *answer
+		})
 	case message.IsRequest():
 		l.opts.Stray(message.Method)
-		refusal := &wire.Error{Code: wire.CodeNoSuchMethod, Message: "host_denied: the host passes on no requests from this server"}
+		refusal := &wire.Error{Code: wire.CodeNoSuchMethod, Message: "host_denied: not_granted: there is no one caller whom this request could go to"}
 		l.sendSoon(wire.Message{ID: message.ID, Error: refusal})
-	case message.Method == "notifications/tools/list_changed":
+	case message.Method == "notifications/tools/list_changed", message.Method == "notifications/prompts/list_changed":
 		l.doubt()
+	case message.Method == "notifications/resources/list_changed":
+		l.reread()
+	case message.Method == "notifications/resources/updated":
+		l.updated(wire.AsObject(message.Params).String("uri"))
 	case e == nil:
+	case message.Method == "notifications/message" && e.Log != nil:
+		e.Log(wire.AsObject(message.Params))
 	case message.Method == "notifications/subscriptions/acknowledged" && e.accepted != nil:
 		e.accepted()
 	case message.Method == "notifications/progress" && e.Progress != nil:

@@ -11,6 +11,7 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,10 +40,13 @@ type Options struct {
 	Vars    config.Vars
 	Account *Account // nil for the host's own
 	Version string   // of the host
+	Grants  []string // what it may ask of a client; its catalog can depend on this
 	Refresh time.Duration
 	Log     zerolog.Logger
 	Masker  untrusted.Masker
 
+	// Resources says whether to read the lists of resources, which can be long and slow.
+	Resources func() bool
 	// Admit is asked before each start, with no version, and again with the
 	// version that the server reports. An error stops it.
 	Admit func(version string) error
@@ -92,7 +96,7 @@ func Start(ctx context.Context, opts Options) *Server {
 	serving, retire := context.WithCancel(ctx)
 	s := &Server{opts: opts, retire: retire, done: make(chan struct{}), stale: make(chan struct{}, 1)}
 	s.offer = &Offer{Err: ErrStarting}
-	s.doubt()
+	s.Doubt()
 	go s.supervise(ctx, serving)
 	return s
 }
@@ -133,13 +137,17 @@ func (s *Server) Last() *Offer {
 	return s.offer
 }
 
-// doubt holds callers back until the catalog has been read again.
-func (s *Server) doubt() {
+// Doubt holds callers back until the catalog has been read again.
+func (s *Server) Doubt() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.next == nil {
 		s.next = &reading{done: make(chan struct{}), overdue: time.Now().Add(patience)}
 	}
+	s.reread()
+}
+
+func (s *Server) reread() {
 	select {
 	case s.stale <- struct{}{}:
 	default:
@@ -156,7 +164,7 @@ func (s *Server) beginReading() {
 	if s.current == nil {
 		s.current, s.next = s.next, nil
 	} else if s.next != nil {
-		s.stale <- struct{}{}
+		s.reread()
 	}
 }
 
@@ -194,7 +202,7 @@ func (s *Server) supervise(ctx, serving context.Context) {
 		began := time.Now()
 		s.beginReading()
 		slow := time.AfterFunc(patience-time.Second, func() { s.opts.Log.Warn().Msg("has not answered yet; its tools will be added when it does") })
-		offer := open(serving, &s.opts, s.doubt)
+		offer := open(serving, &s.opts, changes{s.Doubt, s.reread})
 		slow.Stop()
 		link, wasUp := offer.link, offer.Err == nil
 		if wasUp {
@@ -234,16 +242,16 @@ func (s *Server) serve(ctx context.Context, offer *Offer) *Offer {
 			sleep(ctx, rereadGap)
 		}
 		next := *offer
-		if next.Catalog, err = s.reread(ctx, offer); err != nil {
+		if next.Catalog, err = s.refresh(ctx, offer); err != nil {
 			return &Offer{Version: offer.Version, Err: err}
 		}
 		offer = &next
 	}
 }
 
-// reread hides the catalog while it can't be read, but gives a server that is
+// refresh hides the catalog while it can't be read, but gives a server that is
 // only busy or unlucky more tries before it loses its process and its state.
-func (s *Server) reread(ctx context.Context, offer *Offer) (Catalog, error) {
+func (s *Server) refresh(ctx context.Context, offer *Offer) (Catalog, error) {
 	for try := 1; ; try++ {
 		s.beginReading()
 		catalog, err := offer.link.readCatalog(ctx, offer.Catalog)
@@ -258,18 +266,19 @@ func (s *Server) reread(ctx context.Context, offer *Offer) (Catalog, error) {
 
 // Inspect connects as [Start] does, reads the catalog once, and stops the server again.
 func Inspect(ctx context.Context, opts Options) *Offer {
-	offer := open(ctx, &opts, func() {})
+	offer := open(ctx, &opts, changes{func() {}, func() {}})
+	offer.Err = cmp.Or(offer.Err, offer.Incomplete)
 	offer.link.close(ctx)
 	return offer
 }
 
 // open makes one attempt to bring a server up. Even a failed offer may hold a link to close.
-func open(ctx context.Context, opts *Options, doubt func()) *Offer {
+func open(ctx context.Context, opts *Options, changes changes) *Offer {
 	offer := new(Offer)
 	if offer.Err = opts.Admit(""); offer.Err != nil {
 		return offer
 	}
-	if offer.link, offer.Err = connect(ctx, opts, doubt); offer.Err != nil {
+	if offer.link, offer.Err = connect(ctx, opts, changes); offer.Err != nil {
 		return offer
 	}
 	offer.Version = offer.link.peer.version
@@ -277,6 +286,7 @@ func open(ctx context.Context, opts *Options, doubt func()) *Offer {
 		return offer
 	}
 	offer.link.listen(ctx)
+	offer.link.askForLogs(ctx)
 	offer.Catalog, offer.Err = offer.link.readCatalog(ctx, Catalog{})
 	return offer
 }

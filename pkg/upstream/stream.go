@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/rs/zerolog"
@@ -30,6 +31,7 @@ type waiter struct {
 	*exchange
 	inbox chan *wire.Message // nil if the exchange wants nothing but its reply
 	reply chan outcome
+	began time.Time
 }
 
 type outcome struct {
@@ -50,8 +52,8 @@ func (s *stream) send(ctx context.Context, message wire.Message) error {
 func (s *stream) close() { s.shutdown() }
 
 func (s *stream) roundTrip(ctx context.Context, e *exchange) (*wire.Message, error) {
-	w := &waiter{exchange: e, reply: make(chan outcome, 1)}
-	if e.Progress != nil || e.accepted != nil {
+	w := &waiter{exchange: e, reply: make(chan outcome, 1), began: time.Now()}
+	if e.Progress != nil || e.Log != nil || e.accepted != nil {
 		w.inbox = make(chan *wire.Message, inboxSize)
 	}
 	s.mu.Lock()
@@ -132,15 +134,37 @@ func (s *stream) route(message *wire.Message) {
 	}
 	s.mu.Lock()
 	w := s.pending[string(id)]
+	if message.IsRequest() || message.Method == "notifications/message" {
+		w = s.soleCaller()
+	}
 	s.mu.Unlock()
-	if w == nil {
+	switch {
+	case w == nil:
 		s.link.receive(message, nil)
-		return
-	}
-	select {
-	case w.inbox <- message:
+	case message.IsRequest():
+		s.link.receive(message, w.exchange)
 	default:
+		select {
+		case w.inbox <- message:
+		default:
+		}
 	}
+}
+
+// soleCaller returns the newest call in flight, if all of them come from one client.
+func (s *stream) soleCaller() (newest *waiter) {
+	for _, w := range s.pending {
+		if !w.caused {
+			continue
+		}
+		if newest != nil && newest.Caller != w.Caller {
+			return nil
+		}
+		if newest == nil || w.began.After(newest.began) {
+			newest = w
+		}
+	}
+	return newest
 }
 
 // excerpt quotes stray output until the first call. After that it may hold arguments or results.

@@ -31,9 +31,10 @@ func TestAPinIsTheDigestOfTheCanonicalForm(t *testing.T) {
 func options(server config.Server, changed chan<- *upstream.Offer) upstream.Options {
 	return upstream.Options{
 		Server: server, Refresh: time.Hour,
-		Late:    func() {},
-		Admit:   func(string) error { return nil },
-		Changed: func(_, after *upstream.Offer) { changed <- after },
+		Resources: func() bool { return true },
+		Late:      func() {},
+		Admit:     func(string) error { return nil },
+		Changed:   func(_, after *upstream.Offer) { changed <- after },
 	}
 }
 

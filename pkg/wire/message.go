@@ -27,6 +27,15 @@ const (
 	CodeNoSuchMethod   = -32601
 	CodeInvalidParams  = -32602
 	CodeInternal       = -32603
+
+	CodeNoSuchResource    = -32002 // before 2026-07-28
+	CodeMissingCapability = -32021
+)
+
+// Members of a request's _meta, from 2026-07-28.
+const (
+	MetaCapabilities = "io.modelcontextprotocol/clientCapabilities"
+	MetaLogLevel     = "io.modelcontextprotocol/logLevel"
 )
 
 // Lenient passes over faults inside a payload. Whoever interprets the payload

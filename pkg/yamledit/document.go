@@ -115,6 +115,13 @@ func Is(text string) func(*yaml.Node) bool {
 	return func(item *yaml.Node) bool { return item.Value == text }
 }
 
+// Has matches a mapping in which a key has this text.
+func Has(key, text string) func(*yaml.Node) bool {
+	return func(item *yaml.Node) bool {
+		return index(item, key) >= 0 && item.Content[index(item, key)+1].Value == text
+	}
+}
+
 // container returns the mapping or list at a path, made if need be, and marks the way to it.
 func (d *Document) container(kind yaml.Kind, path []string) *yaml.Node {
 	node := d.root

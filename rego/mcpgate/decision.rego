@@ -25,8 +25,11 @@ decision := object.union(verdict, review) if {
 	input.phase in {"list", "call"}
 	table := data.servers[input.server.name]
 	row := _row_of(table)
-	review := {"risk": row.risk, "approved_by": object.get(row, "approved_by", table.approved_by)}
+	review := _review(table, row)
 	verdict := _verdict(table, row)
+} else := _refuse("invalid_uri", "its meaning would depend on who decodes it") if {
+	input.kind == "resource"
+	not _plain_uri(input.uri)
 } else := _refuse("not_in_table", "no server offers this name") if {
 	input.server.name == ""
 } else := _refuse("server_not_allowed", "the server has no table in the policy") if {
@@ -35,6 +38,9 @@ decision := object.union(verdict, review) if {
 	refusal := _server_refusal(data.servers[input.server.name], input.server)
 } else := _refuse("not_in_table", "the table has no row for it") if {
 	input.phase in {"list", "call"}
+} else := _refuse("not_granted", "the table's grants do not list it") if {
+	input.kind == "grant"
+	not input.name in data.servers[input.server.name].grants
 } else := _refuse_all("rule", data.rules.hide) if {
 	count(data.rules.hide) > 0
 } else := _allow if {
@@ -52,10 +58,15 @@ _verdict(table, row) := refusal if {
 } else := _refuse_all("rule", data.rules.deny) if {
 	count(data.rules.deny) > 0
 } else := _refuse_all("approval_required", questions) if {
-	questions := _questions(row) | {question | some question in data.rules.ask}
+	questions := (_questions(row) | _leak(row)) | {question | some question in data.rules.ask}
 	count(questions) > 0
 	not input.approved == true
 } else := _allow
+
+_review(table, row) := {"risk": row.risk, "approved_by": approver, "pattern": row.uri} if {
+	input.kind == "resource"
+	approver := object.get(row, "approved_by", table.approved_by)
+} else := {"risk": row.risk, "approved_by": object.get(row, "approved_by", table.approved_by)}
 
 _allow := {"allow": true, "reason": "allowed", "messages": []}
 

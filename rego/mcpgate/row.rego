@@ -4,6 +4,13 @@ import future.keywords.not
 
 _row_of(table) := table.tools[input.name] if input.kind == "tool"
 
+_row_of(table) := table.prompts[input.name] if input.kind == "prompt"
+
+# A resource has no definition to pin.
+_row_of(table) := object.union(_resource_row(table.resources, input.uri), {"pin": input.pin}) if {
+	input.kind == "resource"
+}
+
 _row_refusal(row) := _refuse("not_in_table", "its row has no known risk") if {
 	not row.risk in {"read", "write", "destructive"}
 } else := _refuse("definition_changed", "the server's definition is not the one that was reviewed") if {
@@ -19,9 +26,16 @@ _unpinned(row) if {
 	input.pin != ""
 }
 
-_questions(row) := {"the table asks for approval of every call to this tool"} if {
+_questions(row) := {"the table asks for approval of every call"} if {
 	row.approval == "required"
-} else := {"this tool is destructive"} if {
+} else := {"it is destructive"} if {
 	row.risk == "destructive"
 	not row.approval
+} else := set()
+
+# Text from outside may have steered the model, and the model has seen private data.
+_leak(row) := {"it could send out private data, and untrusted text has been read"} if {
+	"egress" in row.labels
+	"untrusted" in input.history.labels
+	"private" in input.history.labels
 } else := set()

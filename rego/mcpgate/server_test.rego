@@ -24,6 +24,12 @@ test_servers[name] if {
 			"table": {"version": "2"},
 			"want": "allowed",
 		},
+		"no grant": {"input": {"phase": "connect", "kind": "grant", "name": "roots"}, "want": "not_granted"},
+		"a grant": {
+			"input": {"phase": "connect", "kind": "grant", "name": "roots"},
+			"table": {"grants": ["roots"]},
+			"want": "allowed",
+		},
 		"root": _server({"root": true}, {}, "server_as_root"),
 		"root, allowed": _server({"root": true}, {"allow_root": true}, "allowed"),
 		"root, allowed in words": _server({"root": true}, {"allow_root": "no"}, "server_as_root"),

@@ -8,15 +8,21 @@ package mcpgate.golden
 import data.mcpgate.request
 import future.keywords.not
 
+# An item is [section, server, name]. A resource's name is its URI or its template.
+_sections := {"tools", "prompts", "resources"}
+
 # METADATA
 # description: The golden lists as they would be if they were right.
-sight[persona] := {"tools": names} if some persona, names in _visible
+sight[persona][section] := {_listed_as(item) | some item in items; item[0] == section} if {
+	some persona, items in _visible
+	some section in _sections
+}
 
-_visible[persona] := names if {
+_visible[persona] := items if {
 	some persona, _ in data.golden
-	names := {name |
-		some name in _rows
-		_decide(persona, request.list(name)).allow
+	items := {item |
+		some item in _candidates
+		_decide(persona, _listing(item)).allow
 	}
 }
 
@@ -30,37 +36,45 @@ sight_problems contains sprintf("persona %s needs user.id and a list of tools", 
 	not _complete(entry)
 }
 
-sight_problems contains sprintf("%s: %s sees it, but its golden list lacks it", [name, persona]) if {
-	some persona, names in _visible
-	some name in (names - _expected[persona])
+sight_problems contains sprintf("%s: %s sees it, but its golden list of %s lacks it", [name, persona, section]) if {
+	some persona, lists in sight
+	some section, names in lists
+	some name in (names - _expected[persona][section])
 }
 
 sight_problems contains sprintf("%s: in the golden list of %s, but hidden (%s)", [name, persona, reason]) if {
-	some persona, names in _visible
-	some name in (_expected[persona] - names)
-	reason := _hidden_because(persona, name)
+	some persona, lists in sight
+	some section, names in lists
+	some name in (_expected[persona][section] - names)
+	reason := _hidden_because(persona, section, name)
 }
 
 # METADATA
 # description: Names outside a persona's golden list that a call would reach.
 refusal_problems contains sprintf("%s: %s can call it, but its golden list lacks it", [name, persona]) if {
 	some persona, _ in data.golden
-	some name in ((_offered | _never_offered) - _expected[persona])
-	some args in array.concat([{}], _accept_fixtures(name))
-	call := object.union(request.call(name, args), {"approved": true})
-	not _decide(persona, _with_a_pin(call)).allow == false
+	some item in (_offered | _never_offered)
+	name := _listed_as(item)
+	not name in _expected[persona][item[0]]
+	some args in array.concat([{}], _accept_fixtures(item))
+	not _decide(persona, _with_a_pin(_call(item, args))).allow == false
 }
 
 # METADATA
 # description: Accept fixtures of listed names that the rules refuse.
 fixture_problems contains sprintf("%s: accept fixture %d is refused for %s (%s)", [name, i + 1, persona, why]) if {
-	some persona, names in _visible
-	some name in names
-	some i, args in _accept_fixtures(name)
-	decision := _decide(persona, object.union(request.call(name, args), {"approved": true}))
+	some persona, items in _visible
+	some item in items
+	some i, args in _accept_fixtures(item)
+	decision := _decide(persona, _call(item, args))
 	not decision.allow
+	name := _listed_as(item)
 	why := concat(": ", array.concat([decision.reason], decision.messages))
 }
+
+_listing(item) := request.about(item[0], item[1], item[2])
+
+_call(item, args) := object.union(_listing(item), {"phase": "call", "args": args, "approved": true})
 
 _decide(persona, question) := decision if {
 	asked := object.union(question, object.filter(data.golden[persona], {"user", "time"}))
@@ -69,8 +83,8 @@ _decide(persona, question) := decision if {
 	decision := data.mcpgate.decision with input as asked
 }
 
-_hidden_because(persona, name) := _decide(persona, request.list(name)).reason if {
-	name in _offered
+_hidden_because(persona, section, name) := _decide(persona, _listing(item)).reason if {
+	item := min(_by_name[section][name])
 } else := "no catalog has it"
 
 # An empty pin alone would refuse an invented name, and so hide a library that allows it.
@@ -83,25 +97,11 @@ _complete(entry) if {
 	is_array(entry.tools)
 }
 
-_expected[persona] := {name | some name in entry.tools} if some persona, entry in data.golden
-
-_rows contains _dotted(server, name) if {
-	some server, table in data.servers
-	some name, _ in table.tools
+_expected[persona][section] := {name | some name in entry[section]} if {
+	some persona, entry in data.golden
+	some section in _sections
 }
 
-_offered contains _dotted(server, name) if {
-	some server, catalog in data.catalogs
-	some name, _ in catalog.tools
-}
-
-_never_offered contains "a_server_nobody_has_yet.a_name_no_server_has_yet"
-
-_never_offered contains _dotted(server, "a_name_no_server_has_yet") if some server, _ in data.servers
-
-_accept_fixtures(dotted) := fixtures if {
-	dot := indexof(dotted, ".")
-	fixtures := data.servers[substring(dotted, 0, dot)].tools[substring(dotted, dot + 1, -1)].fixtures.accept
+_accept_fixtures(item) := fixtures if {
+	fixtures := data.servers[item[1]][item[0]][item[2]].fixtures.accept
 } else := []
-
-_dotted(server, name) := concat(".", [server, name])

@@ -22,22 +22,25 @@ review_problems contains sprintf("%s: %s: review it, then run mcpgate accept %s"
 	some message in decision.messages
 }
 
-review_problems contains sprintf("%s: has no verdict: allow it or deny it", [name]) if {
-	some name in ((_offered - _rows) - _denied)
+review_problems contains sprintf("%s: has no verdict: allow it or deny it%s", [_listed_as(item), _flag(item)]) if {
+	some item in ((_offered - object.keys(_rows)) - _denied)
+	_denied_in[item[0]]
 }
 
-review_problems contains sprintf("%s: has a row, but the server no longer offers it", [_dotted(server, name)]) if {
-	some server in _catalogued
-	some name, _ in data.servers[server].tools
-	not data.catalogs[server].tools[name]
+review_problems contains sprintf("%s: has a row, but the server no longer offers it", [_listed_as(item)]) if {
+	some item in (object.keys(_rows) - _offered)
+	item[1] in _catalogued
 }
 
-review_problems contains sprintf("%s: its definition is not the pinned one", [_dotted(server, name)]) if {
-	some server, table in data.servers
-	some name, row in table.tools
-	offered := data.catalogs[server].tools[name].pin
+review_problems contains sprintf("%s: its definition is not the pinned one", [_listed_as(item)]) if {
+	some item, row in _rows
+	offered := data.catalogs[item[1]][item[0]][item[2]].pin
 	not row.pin in {offered, "none"}
 }
+
+_flag(item) := ", with --prompt" if {
+	item[0] == "prompts"
+} else := ""
 
 # METADATA
 # description: Tables and rows that lack something a review must leave behind.
@@ -47,19 +50,36 @@ table_problems contains sprintf("%s: needs approved_by", [server]) if {
 	not _text(table.approved_by)
 }
 
-table_problems contains sprintf("%s: is both allowed and denied", [name]) if some name in (_rows & _denied)
+table_problems contains sprintf("%s: is both allowed and denied", [_listed_as(item)]) if {
+	some item in (object.keys(_rows) & _denied)
+}
 
-table_problems contains sprintf("%s: needs %s", [_dotted(server, name), lack]) if {
-	some server, table in data.servers
-	some name, row in table.tools
+table_problems contains sprintf("%s: needs %s", [_listed_as(item), lack]) if {
+	some item, row in _rows
 	some lack, present in {
 		"a risk: read, write or destructive": _has_risk(row),
 		"a pin, or pin: none with a description": _has_pin(row),
-		"a schema": _has_schema(row),
-		"an accept fixture and a reject fixture": _has_fixtures(row),
-		"an approver": _has_approver(row, table),
+		"an approver": _has_approver(row, data.servers[item[1]]),
 	}
 	not present
+}
+
+table_problems contains sprintf("%s: needs %s", [_listed_as(item), lack]) if {
+	some item, row in _rows
+	item[0] == "tools"
+	some lack, present in {"a schema": _has_schema(row), "an accept fixture and a reject fixture": _has_fixtures(row)}
+	not present
+}
+
+table_problems contains sprintf("%s: resource %d needs a uri and a risk", [server, i + 1]) if {
+	some server, table in data.servers
+	some i, row in table.resources
+	not _complete_resource(row)
+}
+
+_complete_resource(row) if {
+	_text(row.uri)
+	_has_risk(row)
 }
 
 default _has_risk(_) := false
@@ -108,8 +128,3 @@ _text(value) if {
 }
 
 _catalogued contains server if some server, _ in data.catalogs
-
-_denied contains _dotted(server, name) if {
-	some server, table in data.servers
-	some name in table.denied
-}

@@ -7,11 +7,31 @@ package mcpgate.request
 
 # METADATA
 # description: A call of the tool with this dotted name, by a user in no group.
-call(name, args) := object.union(_tool(name), {"phase": "call", "args": args})
+call(name, args) := object.union(list(name), {"phase": "call", "args": args})
 
 # METADATA
 # description: The question whether the tool with this dotted name is listed.
-list(name) := object.union(_tool(name), {"phase": "list"})
+list(name) := _named("tools", name)
+
+# METADATA
+# description: A request for the prompt with this dotted name.
+prompt(name, args) := object.union(_named("prompts", name), {"phase": "call", "args": args})
+
+# METADATA
+# description: A read of a resource.
+read(server, address) := object.union(about("resources", server, address), {"phase": "call"})
+
+# METADATA
+# description: The question whether one of a server's tools, prompts or resources is listed.
+# scope: document
+about(section, server, name) := object.union(connect(server), {"phase": "list", "kind": "resource", "uri": name}) if {
+	section == "resources"
+} else := object.union(connect(server), {
+	"phase": "list",
+	"kind": trim_suffix(section, "s"),
+	"name": name,
+	"pin": _pin(section, server, name),
+})
 
 # METADATA
 # description: The question whether this server may be started.
@@ -37,16 +57,14 @@ connect(server) := {
 	"history": {"labels": []},
 }
 
-_tool(dotted) := object.union(connect(server), {"kind": "tool", "name": name, "pin": _pin(server, name)}) if {
+_named(section, dotted) := about(section, substring(dotted, 0, dot), substring(dotted, dot + 1, -1)) if {
 	dot := indexof(dotted, ".")
-	server := substring(dotted, 0, dot)
-	name := substring(dotted, dot + 1, -1)
 }
 
 _recorded(server, key, fallback) := value if {
 	value := data.catalogs[server][key]
 } else := fallback
 
-_pin(server, name) := pin if {
-	pin := data.catalogs[server].tools[name].pin
+_pin(section, server, name) := pin if {
+	pin := data.catalogs[server][section][name].pin
 } else := ""
