@@ -28,6 +28,7 @@ const queryTimeout = 10 * time.Second
 type Store struct {
 	location string
 	db       *sql.DB
+	now      func() time.Time
 	ready    atomic.Bool
 	sealKey  atomic.Pointer[string]
 	opening  chan struct{} // a lock that a caller can stop waiting for
@@ -35,7 +36,7 @@ type Store struct {
 
 // Open returns the store at a path or a postgres:// URL, without touching it yet.
 func Open(location string) (*Store, error) {
-	s := &Store{location: location, opening: make(chan struct{}, 1)}
+	s := &Store{location: location, now: time.Now, opening: make(chan struct{}, 1)}
 	driver, source, connections := "pgx", location, 16
 	if !s.shared() {
 		options := url.Values{"_txlock": {"immediate"}, "_pragma": {fmt.Sprintf("busy_timeout(%d)", queryTimeout.Milliseconds()), "synchronous(FULL)"}}
@@ -92,7 +93,7 @@ func (s *Store) run(ctx context.Context, options *sql.TxOptions, steps func(t *t
 	if err != nil {
 		return err
 	}
-	t := &tx{ctx: ctx, inner: inner, shared: s.shared(), now: time.Now()}
+	t := &tx{ctx: ctx, inner: inner, shared: s.shared(), clock: s.now, now: s.now()}
 	if steps(t); t.err != nil {
 		_ = inner.Rollback()
 		return t.err
@@ -140,7 +141,10 @@ func (s *Store) prepare(ctx context.Context) error {
 	if err == nil && !s.shared() {
 		_, _ = s.db.ExecContext(ctx, "PRAGMA journal_mode = WAL") // only faster; another process may be setting it just now
 	}
-	s.ready.Store(err == nil)
+	if s.ready.Store(err == nil); err != nil {
+		s.db.SetMaxIdleConns(0) // a connection would stay with a file that has since been replaced
+		s.db.SetMaxIdleConns(s.db.Stats().MaxOpenConnections)
+	}
 	return err
 }
 

@@ -12,6 +12,7 @@ type tx struct {
 	ctx    context.Context
 	inner  *sql.Tx
 	shared bool
+	clock  func() time.Time
 	now    time.Time
 	err    error
 }
@@ -59,6 +60,6 @@ func (t *tx) in(duration time.Duration) int64 { return t.now.Add(duration).UnixM
 func (t *tx) lock(name string) {
 	if t.shared {
 		t.exec("SELECT pg_advisory_xact_lock(hashtext($1))", "mcpgate "+name)
-		t.now = time.Now()
+		t.now = t.clock() // the wait may have been long
 	}
 }

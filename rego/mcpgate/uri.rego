@@ -82,6 +82,8 @@ _ambiguous := concat("|", [
 	`[/:=]\.(\.|%20)*($|[/?#;&]|%3[Bb])`,
 	# An empty segment, after which a path starts again at the root.
 	`[^:/]//|////`,
+	# A segment that is empty once its parameters or spaces are stripped.
+	`/(%20)*(;|%3[Bb])|/(%20)+($|[./?#])`,
 	# A broken escape, and one that would be an escape again once decoded.
 	`%($|[^0-9A-Fa-f]|.$|.[^0-9A-Fa-f])|%25([0-9A-Fa-f]{2}|u)`,
 	# Escaped controls, separators, and characters that need no escape.

@@ -6,8 +6,22 @@ const { Client } = await import(modern ? "@modelcontextprotocol/client" : "@mode
 const { StdioClientTransport } = await import(
   modern ? "@modelcontextprotocol/client/stdio" : "@modelcontextprotocol/sdk/client/stdio.js"
 );
+const types = modern ? {} : await import("@modelcontextprotocol/sdk/types.js");
 
-const client = new Client({ name: "e2e", version: "1.0.0" }, { versionNegotiation: { mode: { pin: "2026-07-28" } } });
+const client = new Client(
+  { name: "e2e", version: "1.0.0" },
+  { capabilities: { elicitation: {} }, versionNegotiation: { mode: { pin: "2026-07-28" } } },
+);
+client.setRequestHandler(types.ElicitRequestSchema ?? "elicitation/create", ({ params }) => ({
+  action: "accept",
+  content: params.requestedSchema.properties.approve ? { approve: true } : { name: "Ada" },
+}));
+const updated = new Promise((resolve) =>
+  client.setNotificationHandler(types.ResourceUpdatedNotificationSchema ?? "notifications/resources/updated", resolve),
+);
+client.awaitUpdate = () => updated;
+client.subscribe = async ({ uri }) =>
+  modern ? (await client.listen({ resourceSubscriptions: [uri] })).honoredFilter.resourceSubscriptions : client.subscribeResource({ uri });
 await client.connect(new StdioClientTransport({ command: "mcpgate", args: ["run"], env: process.env }));
 
 const answers = [];

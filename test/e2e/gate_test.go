@@ -36,7 +36,7 @@ func admit(p *Project, launches map[string][]string, rows map[string]Map) {
 	var offered []gate.Entry
 	Must(p.T, json.Unmarshal([]byte(p.Run(0, "list", "--all", "--json").Stdout), &offered))
 	for _, entry := range offered {
-		if settings, ok := rows[entry.Name]; ok {
+		if settings, ok := rows[entry.Name]; ok && entry.Kind == "tool" {
 			row := Map{"risk": "read", "pin": entry.Pin, "schema": Map{"type": "object"}}
 			maps.Copy(row, settings)
 			tables[entry.Server]["tools"].(Map)[entry.Name[len(entry.Server)+1:]] = row
@@ -53,7 +53,7 @@ func TestOfficialClientsReachRealServers(t *testing.T) {
 			Must(t, os.WriteFile(note, []byte("as it was"), 0o644))
 			admit(p, map[string][]string{"files": {"node", module(t, filesystem), p.Scratch}, "all": {"node", module(t, everything)}}, map[string]Map{
 				"files.read_text_file":               {"schema": Map{"properties": Map{"path": true}}},
-				"all.get-tiny-image":                 nil,
+				"all.get-tiny-image":                 {"approval": "required"},
 				"all.get-structured-content":         {"wrap": false},
 				"all.trigger-long-running-operation": nil,
 			})
@@ -70,6 +70,7 @@ func TestOfficialClientsReachRealServers(t *testing.T) {
 			Contains(t, answers[1], `\nas it was\n`, "untrusted")
 			Contains(t, answers[2], "host_denied: not_available", `"code":-32602`)
 			Contains(t, answers[3], `"mimeType":"image/png"`)
+			Equal(t, "approvals", len(p.Events("approval")), 1)
 			Contains(t, answers[4], `"structuredContent":{`)
 			Contains(t, answers[5], `"progress":1,"total":3`, "completed")
 			text, err := os.ReadFile(note)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/creack/pty"
 	"github.com/go-json-experiment/json"
 
 	"github.com/mcpgate/mcpgate/pkg/audit"
@@ -130,6 +132,19 @@ func (p *Project) Exec(program string, args ...string) Output {
 		p.T.Fatal(err)
 	}
 	return Output{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+}
+
+// AtTerminal runs a shell command on a terminal, at which a person types.
+func (p *Project) AtTerminal(command, typed string) Output {
+	p.T.Helper()
+	cmd := p.Command("sh", "-c", command)
+	terminal, err := pty.Start(cmd)
+	Must(p.T, err)
+	defer terminal.Close()
+	_, _ = terminal.WriteString(typed)
+	shown, _ := io.ReadAll(terminal) // it ends in an error when the command does
+	_ = cmd.Wait()
+	return Output{Stdout: string(shown), Code: cmd.ProcessState.ExitCode()}
 }
 
 // Run runs mcpgate, which must exit with code.

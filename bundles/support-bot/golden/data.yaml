@@ -5,3 +5,16 @@ support-bot:
     - files.read_file
     - github.get_issue
     - github.list_prs
+
+triage-bot:
+  user: {id: triage-bot, groups: [triage]}
+  tools:
+    - files.read_file
+    - github.add_comment
+    - github.delete_branch
+    - github.get_issue
+    - github.list_prs
+  prompts:
+    - github.triage
+  resources:
+    - file:///srv/docs/refunds.md

@@ -7,6 +7,7 @@ import future.keywords.not
 
 deny contains "only repositories of acme may be read" if {
 	input.server.name == "github"
+	input.kind == "tool"
 	not startswith(input.args.repo, "acme/")
 }
 

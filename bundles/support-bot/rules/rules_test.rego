@@ -20,3 +20,11 @@ test_files_outside_the_docs_are_refused[path] if {
 test_a_rule_on_arguments_hides_no_tool if {
 	mcpgate.decision.allow with input as request.list("files.read_file")
 }
+
+test_a_comment_is_held_after_an_issue_and_a_file if {
+	call := object.union(request.call("github.add_comment", {"repo": "acme/web"}), {"user": {"groups": ["triage"]}})
+	mcpgate.decision.allow with input as call
+
+	history := {"history": {"labels": ["private", "untrusted"]}}
+	mcpgate.decision.reason == "approval_required" with input as object.union(call, history)
+}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -40,6 +41,11 @@ func github(server *mcp.Server) {
 	) (string, error) {
 		return fmt.Sprintf("Commented on %s#%d.", in.Repo, in.Number), nil
 	})
+	server.AddPrompt(&mcp.Prompt{Name: "triage", Description: "Sort an issue.", Arguments: []*mcp.PromptArgument{{Name: "number", Required: true}}},
+		func(_ context.Context, request *mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
+			text := "Read issue " + request.Params.Arguments["number"] + ", and say how urgent it is."
+			return &mcp.GetPromptResult{Messages: []*mcp.PromptMessage{{Role: "user", Content: &mcp.TextContent{Text: text}}}}, nil
+		})
 	// The bulk of a real catalog.
 	for _, verb := range []string{"create", "update", "delete", "search"} {
 		for _, noun := range []string{"repo", "branch", "release", "webhook", "secret", "deploy_key", "workflow", "label", "team", "gist"} {
@@ -68,6 +74,11 @@ func files(server *mcp.Server) {
 		}
 		return text, nil
 	})
+	for path, text := range documents {
+		server.AddResource(&mcp.Resource{URI: "file://" + path, Name: path}, func(context.Context, *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
+			return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{Text: text}}}, nil
+		})
+	}
 	tool(server, "write_file", "Replace a file's text.", func(in struct {
 		path
 		Text string `json:"text"`

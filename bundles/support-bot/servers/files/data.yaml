@@ -17,6 +17,12 @@ tools:
       accept: [{path: /srv/docs/refunds.md}]
       reject: [{path: 7}]
     log_args: [path]
+    labels: [private]
 
 denied:
   - write_file
+
+resources:
+  - uri: file:///srv/docs/*.md
+    risk: read
+    groups: [triage]

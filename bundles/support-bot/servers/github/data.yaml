@@ -18,6 +18,7 @@ tools:
       accept: [{repo: acme/web, number: 7}]
       reject: [{repo: acme/web}, {repo: acme/web, number: "7"}]
     log_args: [repo, number]
+    labels: [untrusted] # anyone can write an issue
 
   list_prs:
     risk: read
@@ -33,9 +34,47 @@ tools:
       reject: [{}]
     log_args: [repo]
 
+  # A comment is public, so it is a way out for private data.
+  add_comment:
+    risk: write
+    groups: [triage]
+    rate: 10/h
+    pin: sha256:6ecab20140912f0465fb7cc974afb24db704ba6677e03ca13868387f941c07e3
+    labels: [egress]
+    write_key: required
+    schema:
+      type: object
+      properties:
+        body: {type: string}
+        number: {type: integer}
+        repo: {type: string, description: owner/name}
+      required: [repo, number, body]
+      additionalProperties: false
+    fixtures:
+      accept: [{repo: acme/web, number: 7, body: Fixed in the next release.}]
+      reject:
+        - {number: 7, repo: acme/web}
+        - body: Fixed in the next release.
+          number: 7
+          repo: acme/web
+          unreviewed: true
+
+  # Destructive, so a person approves each call.
+  delete_branch:
+    risk: destructive
+    groups: [triage]
+    pin: sha256:426c2ced0adf7f48653553081447f329aac46f0d02e0119eb78fe0d9ef21da6f
+    schema:
+      type: object
+      properties: {repo: {type: string, description: owner/name}}
+      required: [repo]
+      additionalProperties: false
+    fixtures:
+      accept: [{repo: acme/web}]
+      reject: [{}, {repo: acme/web, unreviewed: true}]
+
 # Reviewed and refused. A name that is in neither list is refused too, but fails the tests.
 denied:
-  - add_comment
   - create_branch
   - create_deploy_key
   - create_gist
@@ -46,7 +85,6 @@ denied:
   - create_team
   - create_webhook
   - create_workflow
-  - delete_branch
   - delete_deploy_key
   - delete_gist
   - delete_label
@@ -76,3 +114,9 @@ denied:
   - update_team
   - update_webhook
   - update_workflow
+
+prompts:
+  triage:
+    risk: read
+    groups: [triage]
+    pin: sha256:bd34630414573b9ff5f807ec6429265cabe83c997adfcf1f930f2013a88b37be
