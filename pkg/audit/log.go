@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -18,10 +19,17 @@ import (
 // genesis is the prev of a process's first record.
 var genesis = "sha256:" + strings.Repeat("0", 64)
 
+// Options say where a log goes. Only Dir is required.
+type Options struct {
+	Dir string
+	// Copy is given each line once it is in a file. It must not block, or keep the line.
+	Copy io.Writer
+}
+
 // A Log appends records to this process's files. It is safe for concurrent use.
 // A failed write leaves the chain whole, and the next write tries again.
 type Log struct {
-	dir    string
+	Options
 	stream string // begins the names of this process's files
 
 	mu      sync.Mutex
@@ -31,15 +39,16 @@ type Log struct {
 	prev    string
 	line    bytes.Buffer
 	encoder zerolog.Logger
+	failing bool
 	closed  bool
 
 	syncing sync.Mutex // held before mu
 	synced  uint64
 }
 
-// New returns a log in dir. It touches the disk when the first record comes.
-func New(dir string) *Log {
-	l := &Log{dir: dir, prev: genesis}
+// New returns a log. It touches the disk when the first record comes.
+func New(opts Options) *Log {
+	l := &Log{Options: opts, prev: genesis}
 	l.stream = time.Now().UTC().Format("20060102T150405Z") + "-" + NewID()[:8]
 	l.encoder = zerolog.New(&l.line)
 	return l
@@ -83,6 +92,7 @@ func (l *Log) WriteSynced(record Record) error {
 func (l *Log) append(record *Record) (*segment, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.failing = true
 	if err := l.open(); err != nil {
 		return nil, err
 	}
@@ -94,7 +104,17 @@ func (l *Log) append(record *Record) (*segment, error) {
 	}
 	sum := sha256.Sum256(bytes.TrimSuffix(l.line.Bytes(), []byte("\n")))
 	l.seq, l.file.lastSeq, l.prev = record.Seq, record.Seq, "sha256:"+hex.EncodeToString(sum[:])
+	if l.failing = false; l.Copy != nil {
+		_, _ = l.Copy.Write(l.line.Bytes()) // the files are the log
+	}
 	return l.file, nil
+}
+
+// Healthy reports whether the last write worked, and the next has a file to go to.
+func (l *Log) Healthy() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return !l.failing && l.open() == nil
 }
 
 // open makes sure that the next line goes to a file which can still be found.
@@ -108,7 +128,7 @@ func (l *Log) open() (err error) {
 	if l.file != nil {
 		_ = l.file.close() // reported to whoever waits for its sync
 	}
-	if l.file, err = create(filepath.Join(l.dir, fmt.Sprintf("%s-%06d.jsonl", l.stream, l.files+1))); err == nil {
+	if l.file, err = create(filepath.Join(l.Dir, fmt.Sprintf("%s-%06d.jsonl", l.stream, l.files+1))); err == nil {
 		l.files++
 	}
 	return err

@@ -16,7 +16,7 @@ import (
 
 func TestConcurrentRecordsFormOneChain(t *testing.T) {
 	dir := t.TempDir()
-	log := audit.New(dir)
+	log := audit.New(audit.Options{Dir: dir})
 	var writers sync.WaitGroup
 	for _, write := range []func(audit.Record) error{log.Write, log.WriteSynced, log.WriteSynced} {
 		writers.Go(func() {

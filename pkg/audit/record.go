@@ -46,6 +46,7 @@ type Record struct {
 	Phase        string         `json:"phase"`
 	Event        string         `json:"event,omitzero"`
 	Call         string         `json:"call,omitzero"` // that an event belongs to
+	TraceID      string         `json:"trace_id,omitzero"`
 	Method       string         `json:"method,omitzero"`
 	User         string         `json:"user,omitzero"`
 	Server       string         `json:"server,omitzero"`
@@ -87,6 +88,7 @@ func (r *Record) MarshalZerologObject(e *zerolog.Event) {
 	e.Str("id", r.ID).Str("phase", r.Phase)
 	optional("event", r.Event)
 	optional("call", r.Call)
+	optional("trace_id", r.TraceID)
 	optional("method", r.Method)
 	optional("user", r.User)
 	optional("server", r.Server)

@@ -22,17 +22,21 @@ func (a *app) servers(settings *config.Settings) (*config.ServerList, error) {
 	return servers, err
 }
 
-// openHost logs at the given level, unless the settings name another.
+// hostOptions log at the given level, unless the settings name another.
+func (a *app) hostOptions(cmd *cobra.Command, level string) (opts host.Options, err error) {
+	if opts.Settings, err = a.settings(cmd); err != nil {
+		return opts, err
+	}
+	opts.Log, opts.Version = a.logger(cmp.Or(opts.Settings.LogLevel, level)), version()
+	opts.Servers, err = a.servers(opts.Settings)
+	return opts, err
+}
+
 func (a *app) openHost(cmd *cobra.Command, level string, adjust ...func(*host.Options)) (*host.Host, error) {
-	settings, err := a.settings(cmd)
+	opts, err := a.hostOptions(cmd, level)
 	if err != nil {
 		return nil, err
 	}
-	servers, err := a.servers(settings)
-	if err != nil {
-		return nil, err
-	}
-	opts := host.Options{Settings: settings, Servers: servers, Log: a.logger(cmp.Or(settings.LogLevel, level)), Version: version()}
 	for _, change := range adjust {
 		change(&opts)
 	}

@@ -1,27 +1,84 @@
 package cli
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
 	"github.com/spf13/cobra"
 
+	"github.com/mcpgate/mcpgate/pkg/audit"
+	"github.com/mcpgate/mcpgate/pkg/config"
+	"github.com/mcpgate/mcpgate/pkg/host"
 	"github.com/mcpgate/mcpgate/pkg/serve"
+	"github.com/mcpgate/mcpgate/pkg/telemetry"
 )
 
 func (a *app) runCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "run",
-		Short: "Serve the filtered catalog to an MCP client",
+		Short: "Serve the filtered catalog: to one client on stdio, or to many with --listen",
 		Args:  takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			h, err := a.openHost(cmd, "info")
+			opts, err := a.hostOptions(cmd, "info")
 			if err != nil {
 				return err
 			}
-			defer a.closeHost(h)
-			if err := h.Publish(); err != nil {
-				h.Log.Warn().Msg("mcpgate status will not see this host: " + err.Error())
+			if err := opts.Settings.CheckService(); err != nil {
+				return err
 			}
-			serve.Stdio(cmd.Context(), h.Gate, serve.StdioOptions{In: a.in, Out: a.out, User: h.User, Version: version()})
-			return nil
+			return a.run(cmd.Context(), opts)
 		},
 	}
+	cmd.Flags().String("listen", "", "serve Streamable HTTP at /mcp on this `address`")
+	return cmd
+}
+
+func (a *app) run(ctx context.Context, opts host.Options) error {
+	settings := opts.Settings
+	measures, err := telemetry.New(ctx, settings.Telemetry, opts.Servers.Servers)
+	if err != nil {
+		return err
+	}
+	defer measures.Close()
+	if settings.Telemetry != (config.Telemetry{}) {
+		opts.Observer = measures
+	}
+	if settings.Audit.Stdout {
+		stream := audit.NewStream(a.out)
+		defer stream.Close()
+		opts.AuditCopy = stream
+	}
+	h, err := host.Open(ctx, opts)
+	if err != nil {
+		return err
+	}
+	defer a.closeHost(h)
+	if err := h.Publish(); err != nil {
+		h.Log.Warn().Msg("mcpgate status will not see this host: " + err.Error())
+	}
+
+	if settings.Telemetry.Listen != "" {
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", settings.Telemetry.Listen)
+		if err != nil {
+			return fmt.Errorf("telemetry.listen: %w", err)
+		}
+		ready := func() error {
+			if ctx.Err() != nil {
+				return errors.New("draining")
+			}
+			return h.Ready()
+		}
+		server := &http.Server{Handler: measures.Handler(h.Gate, ready), ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second}
+		defer server.Close()
+		go func() { _ = server.Serve(listener) }() // until it is closed
+	}
+	if settings.Listen != "" {
+		return serve.HTTP(ctx, h.Gate, serve.HTTPOptions{Settings: settings, Log: h.Log, Version: h.Version})
+	}
+	serve.Stdio(ctx, h.Gate, serve.StdioOptions{In: a.in, Out: a.out, User: h.User, Version: h.Version})
+	return nil
 }

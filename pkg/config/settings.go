@@ -41,6 +41,10 @@ type Settings struct {
 	Audit          Audit         `mapstructure:"audit"`
 	Cache          string        `mapstructure:"cache"`
 	State          string        `mapstructure:"state"`
+	Listen         string        `mapstructure:"listen"`
+	Auth           Auth          `mapstructure:"auth"`
+	Service        Service       `mapstructure:"service"`
+	Telemetry      Telemetry     `mapstructure:"telemetry"`
 }
 
 // User is the caller on stdio.
@@ -60,7 +64,8 @@ type Policy struct {
 
 // Audit says where records go.
 type Audit struct {
-	Dir string `mapstructure:"dir"`
+	Dir    string `mapstructure:"dir"`
+	Stdout bool   `mapstructure:"stdout"`
 }
 
 func defaults() Settings {
@@ -72,6 +77,8 @@ func defaults() Settings {
 		Cache:          ".mcpgate/cache",
 		Audit:          Audit{Dir: ".mcpgate/audit"},
 		State:          ".mcpgate/state.db",
+		Auth:           Auth{GroupsClaim: "groups"},
+		Service:        Service{Idle: 15 * time.Minute, Drain: 25 * time.Second, MaxSessions: 10_000, MaxCalls: 1024, MaxServers: 256},
 	}
 }
 
@@ -166,7 +173,7 @@ func (s *Settings) complete(file string) (err error) {
 	if s.File, err = filepath.Abs(file); err != nil {
 		return err
 	}
-	paths := []*string{&s.ServersFile, &s.Policy.Source, &s.Policy.Service, &s.Audit.Dir, &s.Cache, &s.State}
+	paths := []*string{&s.ServersFile, &s.Policy.Source, &s.Policy.Service, &s.Audit.Dir, &s.Cache, &s.State, &s.Service.TLSCert, &s.Service.TLSKey}
 	for i := range s.Policy.Keys {
 		paths = append(paths, &s.Policy.Keys[i])
 	}
@@ -195,7 +202,7 @@ func (s *Settings) Dir() string { return filepath.Dir(s.File) }
 // HostFiles lists what a server must not be handed: with any of it, a tool
 // could rewrite the gate or read its secrets.
 func (s *Settings) HostFiles() []string {
-	files := []string{s.File, s.ServersFile, EnvFile(s.ServersFile), s.Policy.Source, s.Policy.Service, s.Audit.Dir, s.Cache, s.State}
+	files := []string{s.File, s.ServersFile, EnvFile(s.ServersFile), s.Policy.Source, s.Policy.Service, s.Audit.Dir, s.Cache, s.State, s.Service.TLSKey}
 	return slices.DeleteFunc(append(files, s.Policy.Keys...), func(file string) bool { return file == "" || IsURL(file) })
 }
 

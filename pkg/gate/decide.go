@@ -69,6 +69,10 @@ func (c *call) validate(ctx context.Context) error {
 		return c.validateCompletion(ctx)
 	case c.kind == policy.KindPrompt:
 		err = checkPromptArgs(promptArguments(c.row, c.definition()), c.input.Args)
+	case c.kind == policy.KindTool && c.CheckHeaders != nil:
+		if fault := c.CheckHeaders(c.row.RawSchema); fault != nil {
+			return c.overrule(fault.Reason, "%s", fault.Message)
+		}
 	}
 	if err == nil && c.row.Schema != nil {
 		err = c.row.Schema.Validate(c.input.Args)

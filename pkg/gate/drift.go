@@ -6,16 +6,16 @@ import (
 	"strings"
 
 	"github.com/mcpgate/mcpgate/pkg/audit"
-	"github.com/mcpgate/mcpgate/pkg/policy"
 	"github.com/mcpgate/mcpgate/pkg/upstream"
 )
 
 // serverChanged tells the logs and the clients.
-func (g *Gate) serverChanged(user policy.User, name string, before, after *upstream.Offer) {
+func (g *Gate) serverChanged(running *instance, before, after *upstream.Offer) {
 	if g.running.Err() != nil || errors.Is(before.Err, upstream.ErrStopped) {
 		return
 	}
-	record := audit.Record{User: user.ID, Server: name}
+	user, name := running.user, running.server
+	record := audit.Record{User: user, Server: name}
 	log := g.opts.Log.With().Str("server", name).Logger()
 	switch {
 	case errors.Is(after.Err, upstream.ErrStopped):
@@ -28,7 +28,7 @@ func (g *Gate) serverChanged(user policy.User, name string, before, after *upstr
 		record.Event = "server_up"
 		log.Info().Msgf("up, with %d tools on offer", len(after.Tools))
 	case drift(before.Catalog, after.Catalog) == "":
-		g.notify(user.ID) // resources come and go, and are decided by their URIs alone
+		g.notify(user) // resources come and go, and are decided by their URIs alone
 		return
 	default:
 		record.Event, record.Detail = "catalog_drift", g.loggable(drift(before.Catalog, after.Catalog))
@@ -37,8 +37,8 @@ func (g *Gate) serverChanged(user policy.User, name string, before, after *upstr
 	_ = g.event(g.active.Load(), record)
 	g.changed()
 	// Whoever asks during the first start is made to wait, and so has nothing to learn.
-	if before.Err == nil || after.Err == nil && !errors.Is(before.Err, upstream.ErrStarting) {
-		g.notify(user.ID)
+	if !running.idle.Load() && (before.Err == nil || after.Err == nil && !errors.Is(before.Err, upstream.ErrStarting)) {
+		g.notify(user)
 	}
 }
 

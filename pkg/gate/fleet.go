@@ -19,60 +19,84 @@ import (
 	"github.com/mcpgate/mcpgate/pkg/upstream"
 )
 
-// A fleet is the servers that are running.
+// A fleet is the servers that are running, and who uses them.
 type fleet struct {
 	mu        sync.Mutex
-	instances map[slot]*instance
-	verdicts  map[slot]verdict // the last one recorded
+	instances map[slot]*instance // by owner
+	seats     map[slot]seat      // by user
+	verdicts  map[slot]verdict   // the last one recorded, by user
+	visits    map[string]*visit  // by user
 }
 
-type verdict struct {
-	digest string
-	policy.Decision
-}
+// A slot is one server for one user, or for [everyone].
+type slot struct{ server, user string }
 
-// A slot is one server for one user.
-type slot struct{ server, owner string }
+// A seat is a user's admission to an instance.
+type seat struct {
+	*instance
+	user policy.User
+}
 
 type instance struct {
 	*upstream.Server
-	server         *server
-	user           policy.User
+	slot
 	grants         []string // that it was told of at its start
 	listsResources atomic.Bool
+	idle           atomic.Bool // it was stopped for lack of use, which changes no list
 }
 
-// notAdmitted is the state of a server that policy has not let start.
-var notAdmitted = &upstream.Offer{Err: errors.New("policy has not admitted it")}
+// The states of a server that was not started.
+var (
+	notAdmitted = &upstream.Offer{Err: errors.New("policy has not admitted it")}
+	fleetFull   = &upstream.Offer{Err: errors.New("the host runs as many servers as service.max_servers allows")}
+)
 
 // offer returns a server's state for a user. It starts the server if policy admits it.
 func (g *Gate) offer(ctx context.Context, rev *revision, user policy.User, server *server) *upstream.Offer {
-	if running := g.instance(rev, user, server); running != nil {
-		return running.Offer(ctx)
+	running, instead := g.instance(rev, user, server)
+	if running == nil {
+		return instead
 	}
-	return notAdmitted
+	return running.Offer(ctx)
 }
 
-func (g *Gate) instance(rev *revision, user policy.User, server *server) *instance {
+func ownerOf(rev *revision, key slot) slot {
+	if table := rev.table(key.server); table != nil && table.Shared {
+		return slot{key.server, everyone}
+	}
+	return key
+}
+
+func (g *Gate) instance(rev *revision, user policy.User, server *server) (running *instance, instead *upstream.Offer) {
 	key := slot{server.entry.Name, user.ID}
+	owner := ownerOf(rev, key)
 	g.fleet.mu.Lock()
-	running := g.fleet.instances[key]
+	taken := g.fleet.seats[key]
 	g.fleet.mu.Unlock()
-	if running != nil || !g.admission(rev, user, server, "").Allow {
-		return running
+	if taken.instance != nil && taken.slot == owner && slices.Equal(taken.user.Groups, user.Groups) {
+		return taken.instance, nil
+	}
+	if !g.admission(rev, user, server, "").Allow {
+		return nil, notAdmitted
 	}
 
 	g.fleet.mu.Lock()
 	defer g.fleet.mu.Unlock()
-	if running := g.fleet.instances[key]; running != nil || g.running.Err() != nil {
-		return running
+	if running = g.fleet.instances[owner]; running == nil {
+		if g.running.Err() != nil {
+			return nil, notAdmitted
+		}
+		if g.shared() && len(g.fleet.instances) >= g.opts.Settings.Service.MaxServers {
+			return nil, fleetFull
+		}
+		running = &instance{slot: owner, grants: rev.table(key.server).Granted()}
+		running.listsResources.Store(g.wantsResources(rev, key.server))
+		running.Server = upstream.Start(g.running, g.upstreamOptions(running, server))
+		g.fleet.instances[owner] = running
+		g.tasks.Go(func() { <-running.Done() })
 	}
-	running = &instance{server: server, user: user, grants: rev.table(key.server).Granted()}
-	running.listsResources.Store(g.wantsResources(rev, key.server))
-	running.Server = upstream.Start(g.running, g.upstreamOptions(running))
-	g.fleet.instances[key] = running
-	g.tasks.Go(func() { <-running.Done() })
-	return running
+	g.fleet.seats[key] = seat{running, user}
+	return running, nil
 }
 
 func (g *Gate) wantsResources(rev *revision, server string) bool {
@@ -82,105 +106,74 @@ func (g *Gate) wantsResources(rev *revision, server string) bool {
 func (g *Gate) lastOffer(user policy.User, server string) *upstream.Offer {
 	g.fleet.mu.Lock()
 	defer g.fleet.mu.Unlock()
-	if running := g.fleet.instances[slot{server, user.ID}]; running != nil {
-		return running.Last()
+	if taken, ok := g.fleet.seats[slot{server, user.ID}]; ok {
+		return taken.Last()
 	}
 	return notAdmitted
 }
 
-func (g *Gate) upstreamOptions(running *instance) upstream.Options {
-	user, server, name := running.user, running.server, running.server.entry.Name
+func (g *Gate) upstreamOptions(running *instance, server *server) upstream.Options {
+	user, name := running.user, running.server
 	strays := rate.NewLimiter(rate.Every(time.Minute), 20) // or one server could fill the audit disk for all
 	return upstream.Options{
 		Server: server.entry, Vars: g.opts.Servers.Vars, Account: g.account,
 		Grants: running.grants, Resources: running.listsResources.Load,
 		Version: g.opts.Version, Refresh: g.opts.Settings.CatalogRefresh,
 		Log: g.opts.Log.With().Str("server", name).Logger(), Masker: g.masker,
-		Admit: func(version string) error {
-			if decision := g.admission(g.active.Load(), user, server, version); !decision.Allow {
-				return errors.New(explain(decision))
-			}
-			return nil
-		},
-		Changed: func(before, after *upstream.Offer) { g.serverChanged(user, name, before, after) },
-		Late:    func() { g.notify(user.ID) },
+		Admit:   func(version string) error { return g.admit(running, version) },
+		Changed: func(before, after *upstream.Offer) { g.serverChanged(running, before, after) },
+		Late:    func() { g.notify(user) },
 		Stray: func(method string) {
 			if !strays.Allow() {
 				return
 			}
 			_ = g.event(g.active.Load(), audit.Record{
-				Event: "server_request", User: user.ID, Server: name,
+				Event: "server_request", User: user, Server: name,
 				Method: g.loggable(method), Decision: audit.Verdict(false), Reason: string(policy.NotGranted),
 			})
 		},
 	}
 }
 
-func connectInput(user policy.User, server *server, version string) *policy.Input {
-	in := &policy.Input{Phase: policy.Connect, Kind: policy.KindServer, User: user, Server: server.facts, Time: policy.Now()}
-	in.Server.Version = version
-	return in
-}
-
-// admission asks whether a server may run, and records the answer when it is a new one.
-// A server whose admission can't be recorded is not admitted.
-func (g *Gate) admission(rev *revision, user policy.User, server *server, version string) policy.Decision {
-	in := connectInput(user, server, version)
-	decision := rev.decide(g.running, in)
-	if decision.Allow && g.switchedOff(user, server.entry.Name) {
-		decision = turnedOff
-	}
-	if rev.policy == nil {
-		return decision
-	}
-
-	key := slot{server.entry.Name, user.ID}
-	_, digest := rev.stamp()
-	g.fleet.mu.Lock()
-	last := g.fleet.verdicts[key]
-	g.fleet.mu.Unlock()
-	if last.digest == digest && last.Reason == decision.Reason {
-		return decision
-	}
-	record := audit.Record{Event: "server_admitted"}
-	if !decision.Allow {
-		record.Event = "server_refused"
-		g.opts.Log.Warn().Str("server", key.server).Msg("not started: " + g.loggable(explain(decision)))
-	}
-	g.describe(&record, in, decision, nil)
-	if g.event(rev, record) != nil {
-		return auditUnavailable
-	}
+func (g *Gate) seats() map[slot]seat {
 	g.fleet.mu.Lock()
 	defer g.fleet.mu.Unlock()
-	g.fleet.verdicts[key] = verdict{digest, decision}
-	g.changed()
-	return decision
+	return maps.Clone(g.fleet.seats)
 }
 
-// reconcile retires the servers that are no longer admitted, or that must be told of other grants.
+// reconcile unseats the users who are no longer admitted, and retires the servers that must be told of other grants.
 func (g *Gate) reconcile() {
-	g.fleet.mu.Lock()
-	instances := maps.Clone(g.fleet.instances)
-	g.fleet.mu.Unlock()
-	for key, running := range instances {
+	for key, taken := range g.seats() {
 		rev := g.active.Load()
-		admitted := g.admission(rev, running.user, running.server, running.Last().Version).Allow
-		if wanted := g.wantsResources(rev, key.server); !admitted || !slices.Equal(running.grants, rev.table(key.server).Granted()) {
-			g.retire(key, running)
-		} else if running.listsResources.Swap(wanted) != wanted {
-			running.Doubt()
+		admitted := g.admission(rev, taken.user, g.servers[key.server], taken.Last().Version).Allow
+		if !admitted || taken.slot != ownerOf(rev, key) || !slices.Equal(taken.grants, rev.table(key.server).Granted()) {
+			g.fleet.mu.Lock()
+			if g.fleet.seats[key].instance == taken.instance {
+				delete(g.fleet.seats, key)
+			}
+			g.fleet.mu.Unlock()
+		} else if wanted := g.wantsResources(rev, key.server); taken.listsResources.Swap(wanted) != wanted {
+			taken.Doubt()
 		}
 	}
-}
-
-func (g *Gate) retire(key slot, running *instance) {
 	g.fleet.mu.Lock()
 	defer g.fleet.mu.Unlock()
-	if g.fleet.instances[key] == running {
-		delete(g.fleet.instances, key)
+	g.fleet.retireUnused(false)
+}
+
+// retireUnused needs the lock.
+func (f *fleet) retireUnused(idle bool) {
+	used := map[*instance]bool{}
+	for _, taken := range f.seats {
+		used[taken.instance] = true
 	}
-	running.Retire()
+	for owner, running := range f.instances {
+		if !used[running] {
+			delete(f.instances, owner)
+			running.idle.Store(idle)
+			running.Retire()
+		}
+	}
 }
 
 // loggable makes text from a client or a server fit for the logs.

@@ -36,6 +36,14 @@ type Options struct {
 	Loaded <-chan struct{}
 	// Changed, if set, is told when [Gate.ServerStates] may give another answer. It must not block.
 	Changed func()
+	// Observer, if set, is told of each request that [Gate.Do] takes.
+	Observer Observer
+}
+
+// An Observer measures requests.
+type Observer interface {
+	// Begin returns the id of the request's trace, if it has one, and what to call with its end record.
+	Begin(request *Request) (traceID string, end func(*audit.Record))
 }
 
 // A Gate enforces a policy. It is safe for concurrent use.
@@ -73,7 +81,7 @@ func New(opts Options) (*Gate, error) {
 	for _, entry := range opts.Servers.Enabled() {
 		g.servers[entry.Name] = &server{entry, Facts(entry, opts.Settings, opts.Servers.Vars, account)}
 	}
-	g.fleet.instances, g.fleet.verdicts = map[slot]*instance{}, map[slot]verdict{}
+	g.fleet = fleet{instances: map[slot]*instance{}, seats: map[slot]seat{}, verdicts: map[slot]verdict{}, visits: map[string]*visit{}}
 	g.watchers.byUser = map[string]*watched{}
 	g.active.Store(&revision{})
 	g.running, g.stop = context.WithCancel(context.Background())
@@ -81,6 +89,9 @@ func New(opts Options) (*Gate, error) {
 	failing := g.noteSwitchFailure(g.readSwitches(), false)
 	g.tasks.Go(func() { g.followSwitches(failing) })
 	g.tasks.Go(g.patrol)
+	if g.shared() {
+		g.tasks.Go(g.expireVisits)
+	}
 	return g, nil
 }
 
@@ -104,7 +115,7 @@ func (g *Gate) Activate(p *policy.Policy, detail string) {
 		return
 	}
 	// Whoever asks before the first policy is made to wait, and so has nothing to learn.
-	for _, user := range g.watchers.users() {
+	for _, user := range g.presentWatchers() {
 		g.Warm(user)
 	}
 }
@@ -112,7 +123,7 @@ func (g *Gate) Activate(p *policy.Policy, detail string) {
 // refresh brings servers and clients in line with what is allowed now.
 func (g *Gate) refresh() {
 	g.reconcile()
-	for _, user := range g.watchers.users() {
+	for _, user := range g.presentWatchers() {
 		g.Warm(user)
 	}
 	g.notify(everyone)

@@ -56,6 +56,7 @@ var ErrAudit = errors.New("audit_unavailable: the host can't write its audit log
 // List judges all that the user's servers offer and all that the table allows.
 // A model may be shown the entries that have Allow set. With an error there are none.
 func (g *Gate) List(ctx context.Context, user policy.User, method string) ([]Entry, error) {
+	defer g.visit(user)()
 	rev := g.current(ctx)
 	entries := g.entries(ctx, rev, user, method)
 	visible := 0
@@ -157,6 +158,7 @@ func (g *Gate) masked(decision policy.Decision) policy.Decision {
 func (g *Gate) Instructions(ctx context.Context, user policy.User) string {
 	ctx, cancel := context.WithTimeout(ctx, time.Second) // a handshake must not wait long for a bundle server
 	defer cancel()
+	defer g.visit(user)()
 	rev := g.current(ctx)
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(g.servers)) {

@@ -32,11 +32,17 @@ type call struct {
 	reserved    bool
 	started     bool // the start record is written
 	resultBytes int
+	traceID     string
+	observed    func(*audit.Record)
 }
 
 // Do takes a request through the pipeline. Whatever becomes of it, it leaves one end record.
 func (g *Gate) Do(ctx context.Context, request *Request) (reply Reply) {
 	c := &call{gate: g, id: audit.NewID(), began: time.Now()}
+	defer g.visit(request.User)()
+	if g.opts.Observer != nil {
+		c.traceID, c.observed = g.opts.Observer.Begin(request)
+	}
 	defer func() {
 		if fault := recover(); fault != nil {
 			g.opts.Log.Error().Msgf("a bug in mcpgate, at call %s: %v\n%s", c.id, fault, debug.Stack())

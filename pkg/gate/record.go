@@ -35,12 +35,15 @@ func (c *call) recordEnd(reply Reply) Reply {
 			reply = c.notice(audit.Unknown, "host_failed", deny(AuditUnavailable, "the server got the call, but the host can't record its answer"))
 		}
 	}
+	if c.observed != nil {
+		c.observed(&record)
+	}
 	reply.ID = c.id
 	return reply
 }
 
 func (c *call) record(phase string) audit.Record {
-	record := audit.Record{ID: c.id, Phase: phase, Method: c.Method, By: c.approver}
+	record := audit.Record{ID: c.id, Phase: phase, Method: c.Method, By: c.approver, TraceID: c.traceID}
 	record.Revision, record.PolicyDigest = c.rev.stamp()
 	c.gate.describe(&record, &c.input, c.decision, c.row)
 	return record

@@ -39,6 +39,10 @@ type Request struct {
 	InputResponses wire.Object
 	RequestState   string
 
+	Traceparent string
+	// CheckHeaders, if set, holds what the transport repeated of the arguments against a tool's schema.
+	CheckHeaders func(schema jsontext.Value) *Fault
+
 	// Fault, if set, is why the transport could not read the request whole.
 	// It is refused, and recorded like any other.
 	Fault *Fault

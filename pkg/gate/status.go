@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/mcpgate/mcpgate/pkg/audit"
 	"github.com/mcpgate/mcpgate/pkg/upstream"
 )
 
@@ -23,10 +24,10 @@ func (g *Gate) ServerStates() (states []ServerStatus) {
 	defer g.fleet.mu.Unlock()
 	asked := map[string]bool{}
 	for key, last := range g.fleet.verdicts {
-		state := ServerStatus{Name: key.server, User: key.owner, State: "idle"}
+		state := ServerStatus{Name: key.server, User: key.user, State: "idle"}
 		offer := notAdmitted
-		if running := g.fleet.instances[key]; running != nil {
-			offer = running.Last()
+		if taken, ok := g.fleet.seats[key]; ok {
+			offer = taken.Last()
 		}
 		switch {
 		case !last.Allow:
@@ -54,4 +55,17 @@ func (g *Gate) changed() {
 	if g.opts.Changed != nil {
 		g.opts.Changed()
 	}
+}
+
+// Ready says why the gate would refuse every request, if it would.
+func (g *Gate) Ready() error {
+	rev := g.active.Load()
+	if rev.policy == nil || rev.policy.Expired() {
+		return errors.New("no_policy: no valid bundle is active")
+	}
+	// A host that is out of rotation gets no calls, so it has to find out by itself that it can write again.
+	if !g.opts.Audit.Healthy() && g.event(rev, audit.Record{Event: "audit_recovered"}) != nil {
+		return ErrAudit
+	}
+	return nil
 }

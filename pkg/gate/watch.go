@@ -94,7 +94,7 @@ func (w *watchers) users() (users []policy.User) {
 
 // checkLists finds the changes that no event announces, such as an hour that a rule waited for.
 func (g *Gate) checkLists() {
-	for _, user := range g.watchers.users() {
+	for _, user := range g.presentWatchers() {
 		for _, list := range listings {
 			if g.watchers.remember(user, list.method, g.entries(g.running, g.active.Load(), user, list.method)) {
 				g.notify(user.ID)

@@ -7,6 +7,7 @@ package host
 import (
 	"context"
 	"errors"
+	"io"
 	"sync"
 
 	"github.com/rs/zerolog"
@@ -27,6 +28,8 @@ type Options struct {
 	Log          zerolog.Logger
 	Version      string
 	AllResources bool // as in [gate.Options]
+	Observer     gate.Observer
+	AuditCopy    io.Writer // as in [audit.Options]
 }
 
 // A Host is a gate that follows its policy source. It is safe for concurrent use.
@@ -57,12 +60,13 @@ func Open(ctx context.Context, opts Options) (_ *Host, err error) {
 	if h.State, err = state.Open(settings.State); err != nil {
 		return nil, err
 	}
-	h.audit = audit.New(settings.Audit.Dir)
+	h.audit = audit.New(audit.Options{Dir: settings.Audit.Dir, Copy: opts.AuditCopy})
 	loaded := make(chan struct{})
 	h.watcher, err = release.NewWatcher(release.WatchOptions{Settings: settings, Vars: opts.Servers.Vars, State: h.State, Log: opts.Log, Changed: h.touch})
 	if err == nil {
 		h.Gate, err = gate.New(gate.Options{
-			Settings: settings, Servers: opts.Servers, Audit: h.audit, State: h.State, AllResources: opts.AllResources, Log: opts.Log, Version: opts.Version, Loaded: loaded, Changed: h.touch,
+			Settings: settings, Servers: opts.Servers, Audit: h.audit, State: h.State, AllResources: opts.AllResources,
+			Log: opts.Log, Version: opts.Version, Loaded: loaded, Changed: h.touch, Observer: opts.Observer,
 		})
 	}
 	if err != nil {

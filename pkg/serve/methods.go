@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -59,7 +60,7 @@ func failure(code int64, message string) gate.Reply {
 
 func (r *request) dispatch(ctx context.Context) *wire.Message {
 	m, known := methods[r.message.Method]
-	misfit := r.greet()
+	r.misfit = cmp.Or(r.misfit, r.greet())
 	var reply gate.Reply
 	switch {
 	case m.gated && r.fault != nil:
@@ -68,15 +69,16 @@ func (r *request) dispatch(ctx context.Context) *wire.Message {
 		reply = failure(wire.CodeParse, "host_denied: "+string(r.fault.Reason)+": "+r.fault.Message)
 	case r.fault != nil:
 		reply = failure(wire.CodeInvalidRequest, "host_denied: "+string(r.fault.Reason)+": "+r.fault.Message)
-	case misfit != nil:
-		if reply.Err = misfit; m.gated {
-			r.fault = &gate.Fault{Reason: gate.InvalidRequest, Message: misfit.Message}
+	case r.misfit != nil:
+		if reply.Err = r.misfit; m.gated {
+			r.fault = &gate.Fault{Reason: gate.InvalidRequest, Message: r.misfit.Message}
 			m.serve(r, ctx) // for its record; the client needs the protocol's own error
 		}
 	case !known || m.eras&r.client.era() == 0:
 		reply = failure(wire.CodeNoSuchMethod, "host_denied: the host does not serve "+untrusted.Shorten(r.message.Method, 100))
 	default:
 		reply = m.serve(r, ctx)
+		reply.Err = cmp.Or(r.misfit, reply.Err) // only the gate knows which headers a tool has
 	}
 	if reply.Err != nil {
 		return &wire.Message{ID: r.message.ID, Error: reply.Err}
@@ -126,6 +128,10 @@ func (r *request) call(ctx context.Context) gate.Reply { return r.gate.Do(ctx, r
 func (r *request) forGate(ctx context.Context) *gate.Request {
 	p := r.params
 	call := &gate.Request{Method: r.message.Method, User: r.user, Name: p.URI, Client: r.wayBack(ctx), Fault: r.fault}
+	call.Traceparent = cmp.Or(p.Meta.String("traceparent"), r.header.Get("Traceparent"))
+	if r.header != nil && !call.Client.Legacy {
+		call.CheckHeaders = r.checkMirrors
+	}
 	switch call.Method {
 	case gate.CallTool, gate.GetPrompt:
 		call.Name, call.Args, call.WriteKey = p.Name, p.Arguments, p.Meta["mcpgate/write_key"]

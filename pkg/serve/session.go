@@ -10,6 +10,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"net/http"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -56,6 +57,8 @@ type request struct {
 	send    sender      // for what comes before the answer
 	fault   *gate.Fault // why it must be refused
 	client  hello       // set by greet
+	header  http.Header // nil on stdio
+	misfit  *wire.Error // why it breaks the rules of its era
 }
 
 // params has the members of all methods that are served.

@@ -73,3 +73,12 @@ func EncodeHeader(text string) string {
 	}
 	return text
 }
+
+// DecodeHeader is the inverse of [EncodeHeader]. It returns false for a value that no client may send.
+func DecodeHeader(value string) (string, bool) {
+	if inner, ok := strings.CutPrefix(value, encodedPrefix); ok && strings.HasSuffix(inner, encodedSuffix) {
+		text, err := base64.StdEncoding.Strict().DecodeString(strings.TrimSuffix(inner, encodedSuffix))
+		return string(text), err == nil
+	}
+	return value, !strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' })
+}

@@ -1,0 +1,92 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"strings"
+	"time"
+)
+
+// Auth says how the service knows its callers.
+type Auth struct {
+	Issuer      string `mapstructure:"issuer"`
+	Audience    string `mapstructure:"audience"`
+	GroupsClaim string `mapstructure:"groups_claim"`
+	Anonymous   bool   `mapstructure:"anonymous"`
+}
+
+// Service is how a host behaves when it listens.
+type Service struct {
+	URL         string        `mapstructure:"url"`
+	Hosts       []string      `mapstructure:"hosts"`
+	Origins     []string      `mapstructure:"origins"`
+	TLSCert     string        `mapstructure:"tls_cert"`
+	TLSKey      string        `mapstructure:"tls_key"`
+	Idle        time.Duration `mapstructure:"idle"`
+	Drain       time.Duration `mapstructure:"drain"`
+	MaxSessions int           `mapstructure:"max_sessions"`
+	MaxCalls    int           `mapstructure:"max_calls"`
+	MaxServers  int           `mapstructure:"max_servers"`
+}
+
+// Telemetry says where measurements go. All of it is off by default.
+type Telemetry struct {
+	Listen string `mapstructure:"listen"`
+	Traces string `mapstructure:"traces"`
+}
+
+// CheckService finds the settings with which mcpgate run must not start.
+func (s *Settings) CheckService() error {
+	if err := s.serviceFault(); err != nil {
+		return fmt.Errorf("%s: %w", s.File, err)
+	}
+	return nil
+}
+
+func (s *Settings) serviceFault() error {
+	auth, service := s.Auth, s.Service
+	_, _, malformed := net.SplitHostPort(s.Listen)
+	issuer := webURL(auth.Issuer)
+	switch {
+	case s.Telemetry.Traces != "" && webURL(s.Telemetry.Traces) == nil:
+		return errors.New("telemetry.traces must be a URL, such as http://localhost:4318/v1/traces")
+	case s.Listen == "" && s.Audit.Stdout:
+		return errors.New("audit.stdout needs listen: on stdio, standard output is the protocol's")
+	case s.Listen == "":
+		return nil
+	case malformed != nil:
+		return fmt.Errorf("listen is %q, but must be a host and a port, such as 127.0.0.1:8080", s.Listen)
+	case (service.TLSCert == "") != (service.TLSKey == ""):
+		return errors.New("service.tls_cert and service.tls_key go together")
+	case service.URL != "" && webURL(service.URL) == nil:
+		return errors.New("service.url must be a URL, such as https://mcp.example.com/mcp")
+	case auth.Anonymous && auth.Issuer != "":
+		return errors.New("auth.anonymous and auth.issuer exclude each other: remove one")
+	case auth.Anonymous && (!IsLoopback(s.Listen) || service.URL != "" || len(service.Hosts) > 0):
+		return errors.New("auth.anonymous works only on loopback, without service.url and service.hosts: listen on 127.0.0.1, or set auth.issuer")
+	case auth.Anonymous:
+		return nil
+	case auth.Issuer == "" || auth.Audience == "":
+		return errors.New("to listen, set auth.issuer and auth.audience; or, on loopback, auth.anonymous: true")
+	case issuer == nil || issuer.Scheme != "https" && !IsLoopback(issuer.Host):
+		return errors.New("auth.issuer must be an https:// URL")
+	}
+	return nil
+}
+
+func webURL(text string) *url.URL {
+	if address, err := url.Parse(text); err == nil && address.Host != "" && (address.Scheme == "http" || address.Scheme == "https") {
+		return address
+	}
+	return nil
+}
+
+// IsLoopback reports whether a host, with or without a port, can only be this machine.
+func IsLoopback(host string) bool {
+	name := (&url.URL{Host: host}).Hostname()
+	address, err := netip.ParseAddr(name)
+	return strings.EqualFold(name, "localhost") || err == nil && address.IsLoopback()
+}
