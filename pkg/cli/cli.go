@@ -83,7 +83,7 @@ func (a *app) command() *cobra.Command {
 		}
 	}
 	cobra.EnableCommandSorting = false
-	group("Set up", a.initCommand(), a.installCommand())
+	group("Set up", a.initCommand(), a.installCommand(), a.loginCommand())
 	group("Run", a.runCommand(), a.listCommand(), a.callCommand(), a.approveCommand(), a.serversCommand())
 	group("Review", a.snapshotCommand(), a.diffCommand(), a.allowCommand(), a.denyCommand(), a.acceptCommand(), a.testCommand(), a.explainCommand())
 	group("Operate", a.bundleCommand(), a.statusCommand())

@@ -57,6 +57,9 @@ func (s Server) MapCredentials(replace func(Credential) string) Server {
 	}
 	s = s.Map(strings.Clone)
 	s.URL = string(change("", Scalar(s.URL)))
+	if s.OAuth != nil {
+		s.OAuth.ClientSecret = string(change("client_secret", Scalar(s.OAuth.ClientSecret)))
+	}
 	for _, values := range []map[string]Scalar{s.Env, s.Headers} {
 		for _, name := range slices.Sorted(maps.Keys(values)) {
 			values[name] = change(name, values[name])

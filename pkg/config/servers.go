@@ -37,6 +37,7 @@ type Server struct {
 	Cwd      string            `json:"cwd,omitzero"`
 	URL      string            `json:"url,omitzero"`
 	Headers  map[string]Scalar `json:"headers,omitempty"`
+	OAuth    *OAuth            `json:"oauth,omitzero"`
 	Disabled bool              `json:"disabled,omitzero"`
 }
 
@@ -133,7 +134,7 @@ func DecodeJSONC[T any](file string, text []byte, into *T) error {
 }
 
 func describe(wrong *json.SemanticError) string {
-	kinds := map[string]string{"string": "text", "slice": "a list", "bool": "true or false"}
+	kinds := map[string]string{"string": "text", "slice": "a list", "bool": "true or false", "uint16": "a port number"}
 	return cmp.Or(kinds[wrong.GoType.Kind().String()], "an object")
 }
 
@@ -183,6 +184,8 @@ func (s *Server) normalize(dir string) error {
 		return fmt.Errorf(`has a url, so its "type" must be "http" or "sse", not %q`, s.Type)
 	case s.URL != "" && len(s.Args) > 0:
 		return errors.New(`has a url, so it takes no "args"`)
+	case s.OAuth != nil:
+		return s.checkOAuth()
 	}
 	return s.splitCommand(dir)
 }

@@ -110,6 +110,11 @@ func (s Server) Map(change func(string) string) Server {
 	for i, arg := range s.Args {
 		s.Args[i] = Scalar(change(string(arg)))
 	}
+	if s.OAuth != nil {
+		oauth := *s.OAuth
+		oauth.ClientID, oauth.ClientSecret, oauth.Issuer = change(oauth.ClientID), change(oauth.ClientSecret), change(oauth.Issuer)
+		s.OAuth = &oauth
+	}
 	return s
 }
 

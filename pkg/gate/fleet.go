@@ -116,7 +116,7 @@ func (g *Gate) upstreamOptions(running *instance, server *server) upstream.Optio
 	user, name := running.user, running.server
 	strays := rate.NewLimiter(rate.Every(time.Minute), 20) // or one server could fill the audit disk for all
 	return upstream.Options{
-		Server: server.entry, Vars: g.opts.Servers.Vars, Account: g.account,
+		Server: server.entry, Vars: g.opts.Servers.Vars, Account: g.account, Logins: g.opts.Settings.Logins(),
 		Grants: running.grants, Resources: running.listsResources.Load,
 		Version: g.opts.Version, Refresh: g.opts.Settings.CatalogRefresh,
 		Log: g.opts.Log.With().Str("server", name).Logger(), Masker: g.masker,

@@ -29,6 +29,7 @@ type Recorder struct {
 	Vars      config.Vars
 	Account   *upstream.Account
 	AllowRoot bool
+	Logins    string // as in [upstream.Options]
 	Version   string // of the host
 	Masker    untrusted.Masker
 	Log       zerolog.Logger
@@ -71,7 +72,7 @@ func (p *Project) record(ctx context.Context, r Recorder, server config.Server) 
 	r.Say(server.Name + ": " + catalog.command())
 	defer time.AfterFunc(stillWaiting, func() { r.Say(server.Name + ": still waiting; a first start may download it") }).Stop()
 	offer := upstream.Inspect(ctx, upstream.Options{
-		Server: server, Vars: r.Vars, Account: r.Account, Version: r.Version, Masker: r.Masker,
+		Server: server, Vars: r.Vars, Account: r.Account, Version: r.Version, Masker: r.Masker, Logins: r.Logins,
 		Log:    r.Log.With().Str("server", server.Name).Logger(),
 		Grants: table.Granted(), Resources: func() bool { return true },
 		Admit: func(string) error { return nil },

@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -19,14 +21,60 @@ const Masked = "[masked]"
 // Shorter values, such as "true" or "4096", occur in ordinary text all the time.
 const shortestCredential = 6
 
-// A Masker hides credentials. The zero value knows none. It is safe for concurrent use.
-type Masker struct {
+// Tokens are replaced without end, so only the latest of each server are kept.
+const learnedPerServer = 64
+
+// A Masker hides credentials. Its copies share what it learns. The zero value
+// knows none and learns none. It is safe for concurrent use.
+type Masker struct{ known *knowledge }
+
+type knowledge struct {
+	spellings atomic.Pointer[spellings]
+
+	mu      sync.Mutex
+	fixed   []string
+	learned map[string][]string // by server, the last used last
+}
+
+type spellings struct {
 	forms    []string
 	replacer *strings.Replacer
 }
 
 // NewMasker hides each credential as it is, and as JSON, URLs and base64 spell it.
 func NewMasker(credentials []string) Masker {
+	known := &knowledge{fixed: slices.Clone(credentials), learned: map[string][]string{}}
+	known.spellings.Store(spell(credentials))
+	return Masker{known}
+}
+
+// Learn adds a server's credentials that come at run time. Learning one again keeps it
+// from being forgotten, and no server can push out those of another.
+func (m Masker) Learn(server string, credentials ...string) {
+	if m.known == nil {
+		return
+	}
+	m.known.mu.Lock()
+	defer m.known.mu.Unlock()
+	learned, grown := m.known.learned[server], false
+	for _, credential := range credentials {
+		if i := slices.Index(learned, credential); i >= 0 {
+			learned = append(slices.Delete(learned, i, i+1), credential)
+		} else if len(credential) >= shortestCredential {
+			learned, grown = append(learned, credential), true
+		}
+	}
+	m.known.learned[server] = slices.Delete(learned, 0, max(0, len(learned)-learnedPerServer))
+	if grown {
+		all := slices.Clone(m.known.fixed)
+		for _, learned := range m.known.learned {
+			all = append(all, learned...)
+		}
+		m.known.spellings.Store(spell(all))
+	}
+}
+
+func spell(credentials []string) *spellings {
 	var forms []string
 	for _, credential := range credentials {
 		if lines := strings.Split(strings.ReplaceAll(credential, "\r", ""), "\n"); len(lines) > 1 {
@@ -48,14 +96,18 @@ func NewMasker(credentials []string) Masker {
 	for _, form := range forms {
 		pairs = append(pairs, form, Masked)
 	}
-	return Masker{forms: forms, replacer: strings.NewReplacer(pairs...)}
+	return &spellings{forms: forms, replacer: strings.NewReplacer(pairs...)}
 }
 
 // Text returns text without credentials.
 func (m Masker) Text(text string) string {
-	for _, form := range m.forms {
+	if m.known == nil {
+		return text
+	}
+	spellings := m.known.spellings.Load()
+	for _, form := range spellings.forms {
 		if strings.Contains(text, form) {
-			return m.replacer.Replace(text)
+			return spellings.replacer.Replace(text)
 		}
 	}
 	return text
@@ -63,7 +115,7 @@ func (m Masker) Text(text string) string {
 
 // JSON masks the strings of a valid JSON text, and leaves all else as it is.
 func (m Masker) JSON(value jsontext.Value) jsontext.Value {
-	if len(m.forms) == 0 {
+	if m.known == nil || len(m.known.spellings.Load().forms) == 0 {
 		return value
 	}
 	return MapStrings(value, m.Text)

@@ -23,14 +23,15 @@ type endpoint struct {
 	url    *url.URL
 	header http.Header
 	client *http.Client
+	tokens tokenSource // nil if the entry brings its own authorization
 }
 
-func newEndpoint(server config.Server, version string) (*endpoint, error) {
+func newEndpoint(server config.Server, opts *Options) (*endpoint, error) {
 	address, err := url.Parse(server.URL)
 	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
 		return nil, errors.New("its url must begin with http:// or https:// and a host")
 	}
-	e := &endpoint{url: address, header: http.Header{"User-Agent": {"mcpgate/" + version}}}
+	e := &endpoint{url: address, header: http.Header{"User-Agent": {"mcpgate/" + opts.Version}}}
 	for name, value := range server.Headers {
 		e.header.Set(name, string(value))
 	}
@@ -50,15 +51,37 @@ func newEndpoint(server config.Server, version string) (*endpoint, error) {
 			return nil
 		},
 	}
-	return e, nil
+	e.tokens, err = newTokenSource(server, opts, e)
+	return e, err
 }
 
 func (e *endpoint) sameOrigin(other *url.URL) bool {
 	return other.Scheme == e.url.Scheme && strings.EqualFold(other.Host, e.url.Host)
 }
 
-// do's errors leave out the URL, which may hold a credential.
+// do makes a request with the current token. A server that answers 401 has not run
+// the request, so that one, and no other, is sent once more with a new token.
 func (e *endpoint) do(ctx context.Context, method string, address *url.URL, header http.Header, body []byte) (*http.Response, error) {
+	if e.tokens == nil {
+		return e.attempt(ctx, method, address, header, body, "")
+	}
+	token, err := e.tokens.current(ctx)
+	for retried := false; err == nil; retried = true {
+		response, failure := e.attempt(ctx, method, address, header, body, token)
+		if failure != nil || response.StatusCode != http.StatusUnauthorized {
+			return response, failure
+		}
+		_ = response.Body.Close()
+		if retried {
+			return nil, notSentError{e.tokens.refused()}
+		}
+		token, err = e.tokens.renew(ctx, token, response.Header)
+	}
+	return nil, notSentError{err}
+}
+
+// attempt's errors leave out the URL, which may hold a credential.
+func (e *endpoint) attempt(ctx context.Context, method string, address *url.URL, header http.Header, body []byte, token string) (*http.Response, error) {
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	request, err := http.NewRequestWithContext(ctx, method, address.String(), bytes.NewReader(body))
@@ -67,6 +90,9 @@ func (e *endpoint) do(ctx context.Context, method string, address *url.URL, head
 	}
 	maps.Copy(request.Header, e.header)
 	maps.Copy(request.Header, header)
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}

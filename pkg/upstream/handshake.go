@@ -76,8 +76,8 @@ func connect(ctx context.Context, opts *Options, changes changes) (*link, error)
 	}
 	l, err := try(dialHTTP, (*link).negotiate)
 	if server.Type == "" && errors.Is(err, ErrRejected) {
-		if l, sseErr := try(dialSSE, (*link).initialize); sseErr == nil {
-			return l, nil
+		if l, sseErr := try(dialSSE, (*link).initialize); sseErr == nil || errors.Is(sseErr, errNeedsLogin) {
+			return l, sseErr
 		}
 	}
 	return l, err

@@ -30,7 +30,7 @@ type httpCarrier struct {
 type session struct{ id, protocol string }
 
 func dialHTTP(_ context.Context, l *link, server config.Server) error {
-	endpoint, err := newEndpoint(server, l.opts.Version)
+	endpoint, err := newEndpoint(server, l.opts)
 	l.carrier = &httpCarrier{link: l, endpoint: endpoint}
 	return err
 }

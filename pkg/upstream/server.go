@@ -39,6 +39,7 @@ type Options struct {
 	Server  config.Server // as spelled
 	Vars    config.Vars
 	Account *Account // nil for the host's own
+	Logins  string   // the folder of a person's logins; "" to use none
 	Version string   // of the host
 	Grants  []string // what it may ask of a client; its catalog can depend on this
 	Refresh time.Duration
@@ -201,6 +202,7 @@ func (s *Server) supervise(ctx, serving context.Context) {
 	for backoff := firstBackoff; ; backoff = min(2*backoff, lastBackoff) {
 		began := time.Now()
 		s.beginReading()
+		login := s.opts.loginFile().stamp()
 		slow := time.AfterFunc(patience-time.Second, func() { s.opts.Log.Warn().Msg("has not answered yet; its tools will be added when it does") })
 		offer := open(serving, &s.opts, changes{s.Doubt, s.reread})
 		slow.Stop()
@@ -220,10 +222,23 @@ func (s *Server) supervise(ctx, serving context.Context) {
 		if time.Since(began) > lastBackoff && wasUp {
 			backoff = firstBackoff
 		}
-		if !sleep(serving, backoff) {
+		if !s.pause(serving, backoff, offer.Err, login) {
 			return
 		}
 	}
+}
+
+// pause is sleep, but a server that lacks a login is tried again as soon as there is a new one.
+func (s *Server) pause(ctx context.Context, wait time.Duration, cause error, login time.Time) bool {
+	if !errors.Is(cause, errNeedsLogin) {
+		return sleep(ctx, wait)
+	}
+	for ; wait > 0 && s.opts.loginFile().stamp().Equal(login); wait -= firstBackoff {
+		if !sleep(ctx, firstBackoff) {
+			return false
+		}
+	}
+	return ctx.Err() == nil
 }
 
 // serve keeps an offer current until its connection fails, and returns the state after that.

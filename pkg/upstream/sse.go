@@ -14,7 +14,7 @@ import (
 // dialSSE opens the transport of 2024-11-05: one long GET brings every message,
 // and its first event says where to POST.
 func dialSSE(ctx context.Context, l *link, server config.Server) error {
-	endpoint, err := newEndpoint(server, l.opts.Version)
+	endpoint, err := newEndpoint(server, l.opts)
 	if err != nil {
 		return err
 	}

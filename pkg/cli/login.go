@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpgate/mcpgate/pkg/config"
+	"github.com/mcpgate/mcpgate/pkg/gate"
+	"github.com/mcpgate/mcpgate/pkg/policy"
+	"github.com/mcpgate/mcpgate/pkg/upstream"
+)
+
+func (a *app) loginCommand() *cobra.Command {
+	var forget bool
+	cmd := &cobra.Command{
+		Use:   "login SERVER",
+		Short: "Log in to a remote server that needs OAuth",
+		Args:  takes(1, 1), ValidArgsFunction: a.completing(serverNames),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if forget {
+				return a.forgetLogin(cmd, config.SafeName(args[0]))
+			}
+			return a.login(cmd, config.SafeName(args[0]))
+		},
+	}
+	cmd.Flags().BoolVar(&forget, "forget", false, "delete the stored login")
+	return cmd
+}
+
+func (a *app) login(cmd *cobra.Command, name string) error {
+	h, err := a.openHost(cmd, "warn")
+	if err != nil {
+		return err
+	}
+	consents := h.Consents(cmd.Context(), h.User)
+	a.closeHost(h)
+
+	servers := h.Servers.Enabled()
+	entry := slices.IndexFunc(servers, func(s config.Server) bool { return s.Name == name })
+	consent := slices.IndexFunc(consents, func(c gate.Consent) bool { return c.Server == name })
+	if entry < 0 || consent < 0 {
+		return fmt.Errorf("%s has no server %s, or has it disabled", nearby(h.Servers.File), name)
+	}
+	if reason := consents[consent].Reason; reason != policy.Allowed {
+		return failure{fmt.Errorf("%s is refused by the policy (%s): its table must admit it, with its url and approved_by, before a login", name, reason)}
+	}
+	opts := upstream.Options{Server: servers[entry], Vars: h.Servers.Vars, Logins: h.Settings.Logins(), Version: version(), Masker: a.masker}
+	err = upstream.Login(cmd.Context(), opts, func(address string) {
+		a.printf("To log in to %s, open this in a browser on this machine:", name)
+		a.printf("%s", address)
+	})
+	if err != nil {
+		return failure{fmt.Errorf("no login to %s: %w", name, err)}
+	}
+	a.printf("Logged in to %s.", name)
+	return nil
+}
+
+// forgetLogin asks neither policy nor mcp.json, so it works for a server that has left them.
+func (a *app) forgetLogin(cmd *cobra.Command, name string) error {
+	settings, err := a.settings(cmd)
+	if err != nil {
+		return err
+	}
+	found, err := upstream.Forget(cmd.Context(), settings.Logins(), name)
+	switch {
+	case err != nil:
+		return failure{err}
+	case found:
+		a.printf("Forgot the login to %s.", name)
+	default:
+		a.printf("There is no login to %s.", name)
+	}
+	return nil
+}

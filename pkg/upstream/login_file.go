@@ -1,0 +1,101 @@
+package upstream
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/gofrs/flock"
+	"golang.org/x/oauth2"
+
+	"github.com/mcpgate/mcpgate/pkg/config"
+	"github.com/mcpgate/mcpgate/pkg/wire"
+)
+
+// A login is a person's tokens for one server, and all that it takes to refresh them.
+type login struct {
+	Binding      string           `json:"binding"`
+	Resource     string           `json:"resource"`
+	TokenURL     string           `json:"token_url"`
+	AuthStyle    oauth2.AuthStyle `json:"auth_style"`
+	ClientID     string           `json:"client_id"`
+	ClientSecret string           `json:"client_secret,omitzero"` // only from dynamic registration
+	Token        oauth2.Token     `json:"token"`
+}
+
+// binding ties a login to an entry. It is a digest because the URL may hold a credential.
+func (c *oauthClient) binding() string {
+	return fmt.Sprintf("%x", sha256.Sum256(wire.JSON([]string{c.server.URL, c.ClientID})))
+}
+
+// A loginFile is where one server's login is kept; "" on a host that uses none.
+type loginFile string
+
+func (o *Options) loginFile() loginFile {
+	if o.Logins == "" {
+		return ""
+	}
+	return loginFile(filepath.Join(o.Logins, o.Server.Name+".json"))
+}
+
+// read returns nil unless there is a sound login with this binding.
+func (f loginFile) read(binding string) (*login, error) {
+	if f == "" {
+		return nil, nil
+	}
+	text, err := os.ReadFile(string(f))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("its login can't be read: %w", err)
+	}
+	var stored login
+	if usable := json.Unmarshal(text, &stored) == nil && stored.Binding == binding; !usable {
+		return nil, nil
+	}
+	return &stored, nil
+}
+
+func (f loginFile) write(stored *login) error {
+	_ = os.Chmod(string(f), 0o600) // if there is an old file, the new one gets its mode
+	if err := config.WriteFile(string(f), wire.JSON(stored), 0o600); err != nil {
+		return fmt.Errorf("its login can't be saved: %w", err)
+	}
+	return nil
+}
+
+// stamp changes when the login does.
+func (f loginFile) stamp() time.Time {
+	info, err := os.Stat(string(f))
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
+
+// locked runs a change while no other process does: a refresh token that is
+// used twice can get the whole login revoked.
+func (f loginFile) locked(ctx context.Context, change func() error) error {
+	dir := filepath.Dir(string(f))
+	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o700)); err != nil {
+		return fmt.Errorf("logins need a private folder: %w", err)
+	}
+	lock := flock.New(string(f) + ".lock")
+	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+		return fmt.Errorf("its login can't be locked: %w", err)
+	}
+	return errors.Join(change(), lock.Unlock())
+}
+
+// Forget deletes a server's login, and reports whether there was one.
+func Forget(ctx context.Context, logins, server string) (bool, error) {
+	file := (&Options{Logins: logins, Server: config.Server{Name: config.SafeName(server)}}).loginFile()
+	if _, err := os.Stat(string(file)); errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return true, file.locked(ctx, func() error { return os.Remove(string(file)) })
+}
