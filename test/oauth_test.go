@@ -178,6 +178,16 @@ func TestOAuthLoginIsNotSentToAChangedURL(t *testing.T) {
 	Equal(t, "grants", len(s.authority.Grants()), 1)
 }
 
+func TestTheServiceLendsNobodysLogin(t *testing.T) {
+	p := project(t)
+	s := oauthWiki(p, Transports[2], nil)
+	logInToWiki(p)
+	service := p.Serve("")
+	service.Connect("bob").Call("wiki__get", `{}`).Refused("host_denied: server_unavailable")
+	Contains(t, service.Log(), "uses nobody's login")
+	Equal(t, "requests with a token", s.tokens.Load(), 0)
+}
+
 func TestOAuthLoginNeedsAdmission(t *testing.T) {
 	p := project(t)
 	s := oauthWiki(p, Transports[2], nil)

@@ -237,3 +237,41 @@ func TestASwitchReachesARunningHost(t *testing.T) {
 	Eventually(t, "the tool is back", func() bool { return len(c.Tools()) == 1 })
 	Equal(t, "records", len(p.Events("consent")), 2)
 }
+
+func TestASwitchStaysOffWhenTheDatabaseFails(t *testing.T) {
+	p := project(t)
+	s := p.Server("s", "get").Allow("get")
+	p.Run(0, "servers", "disable", "s")
+	p.Write(".mcpgate/state.db", strings.Repeat("not a database", 100))
+	p.Start().Call("s__get", `{}`).Hidden()
+	s.Untouched()
+}
+
+func TestAnAnswerToAServerRidesOnItsCallOnce(t *testing.T) {
+	for refusal, row := range map[string]Map{"approval_required": {"risk": "destructive"}, "rate_limited": {"rate": "1/h"}} {
+		parallel(t, refusal, func(t *testing.T, p *Project) {
+			s := p.ServerOn(Transports[1], "s", "ask")
+			s.Table["grants"] = []string{"roots"}
+			s.Allow("ask", row)
+			c, orders := p.StartAs(ClientOptions{Modern: true, Capabilities: `{"roots":{}}`}), mock.Orders{Ask: serverRequests["roots"]}
+			if row["risk"] != nil {
+				approveAtTerminal(p, c.Order("s__ask", orders), "y\n")
+			}
+			asked := c.Order("s__ask", orders).OK("input_required")
+			c.Order("s__ask", orders).Refused("host_denied: " + refusal)
+			repeat(c, asked, "s__ask", JSON(orders), `{"q":{}}`).OK("mock-state")
+			repeat(c, asked, "s__ask", JSON(orders), `{"q":{}}`).Refused("host_denied: " + refusal)
+			s.Got(2)
+		})
+	}
+}
+
+func TestAReplayTouchesItsLabels(t *testing.T) {
+	p := project(t)
+	s := p.Server("s", "read", "post").Allow("read").Allow("post", Map{"labels": []string{"egress"}})
+	p.Run(0, "call", "s.read", "--write-key", "k")
+	s.Allow("read", Map{"labels": []string{"untrusted", "private"}})
+	p.Run(0, "call", "s.read", "--write-key", "k")
+	Contains(t, p.Run(1, "call", "s.post").String(), "approval_required")
+	s.Got(1)
+}

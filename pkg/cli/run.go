@@ -66,6 +66,7 @@ func (a *app) run(ctx context.Context, opts host.Options) error {
 		if err != nil {
 			return fmt.Errorf("telemetry.listen: %w", err)
 		}
+		h.Log.Info().Msg("health and metrics at http://" + listener.Addr().String())
 		ready := func() error {
 			if ctx.Err() != nil {
 				return errors.New("draining")

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
+	"path/filepath"
 	"strings"
 	"time"
 )
@@ -89,4 +90,12 @@ func IsLoopback(host string) bool {
 	name := (&url.URL{Host: host}).Hostname()
 	address, err := netip.ParseAddr(name)
 	return strings.EqualFold(name, "localhost") || err == nil && address.IsLoopback()
+}
+
+// Logins is the folder of a person's OAuth logins. The service has none, so it can't lend one to its users.
+func (s *Settings) Logins() string {
+	if s.Listen != "" {
+		return ""
+	}
+	return filepath.Join(s.Cache, "logins")
 }

@@ -3,12 +3,18 @@ package gate
 import (
 	"context"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/mcpgate/mcpgate/pkg/audit"
+	"github.com/mcpgate/mcpgate/pkg/config"
 	"github.com/mcpgate/mcpgate/pkg/policy"
 	"github.com/mcpgate/mcpgate/pkg/state"
+	"github.com/mcpgate/mcpgate/pkg/wire"
 )
 
 const (
@@ -18,6 +24,22 @@ const (
 
 func (g *Gate) switchedOff(user policy.User, server string) bool {
 	return (*g.off.Load())[state.Switch{User: user.ID, Server: server}]
+}
+
+func (g *Gate) switchesFile() string {
+	return filepath.Join(g.opts.Settings.Cache, "switched-off.json")
+}
+
+// recallSwitches is for a start at which the database is failing.
+func (g *Gate) recallSwitches() {
+	var known []state.Switch
+	text, _ := os.ReadFile(g.switchesFile()) // there is none until a server is turned off
+	_ = json.Unmarshal(text, &known)
+	off := map[state.Switch]bool{}
+	for _, which := range known {
+		off[which] = true
+	}
+	g.off.Store(&off)
 }
 
 // readSwitches keeps a copy in memory, so that no call waits for the database.
@@ -30,6 +52,9 @@ func (g *Gate) readSwitches() error {
 	off, err := g.opts.State.Off(ctx)
 	if err == nil && !maps.Equal(*g.off.Swap(&off), off) {
 		g.refresh()
+		if err := config.WriteFile(g.switchesFile(), wire.JSON(slices.Collect(maps.Keys(off))), 0o600); err != nil {
+			g.opts.Log.Warn().Msg("can't keep a copy of the switches: " + err.Error())
+		}
 	}
 	return err
 }

@@ -146,7 +146,7 @@ func (g *Gate) reconcile() {
 	for key, taken := range g.seats() {
 		rev := g.active.Load()
 		admitted := g.admission(rev, taken.user, g.servers[key.server], taken.Last().Version).Allow
-		if !admitted || taken.slot != ownerOf(rev, key) || !slices.Equal(taken.grants, rev.table(key.server).Granted()) {
+		if !admitted || taken.slot != ownerOf(rev, key) {
 			g.fleet.mu.Lock()
 			if g.fleet.seats[key].instance == taken.instance {
 				delete(g.fleet.seats, key)
@@ -158,6 +158,9 @@ func (g *Gate) reconcile() {
 	}
 	g.fleet.mu.Lock()
 	defer g.fleet.mu.Unlock()
+	maps.DeleteFunc(g.fleet.seats, func(key slot, taken seat) bool {
+		return !slices.Equal(taken.grants, g.active.Load().table(key.server).Granted())
+	})
 	g.fleet.retireUnused(false)
 }
 

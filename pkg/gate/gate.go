@@ -85,7 +85,7 @@ func New(opts Options) (*Gate, error) {
 	g.watchers.byUser = map[string]*watched{}
 	g.active.Store(&revision{})
 	g.running, g.stop = context.WithCancel(context.Background())
-	g.off.Store(new(map[state.Switch]bool))
+	g.recallSwitches()
 	failing := g.noteSwitchFailure(g.readSwitches(), false)
 	g.tasks.Go(func() { g.followSwitches(failing) })
 	g.tasks.Go(g.patrol)

@@ -18,7 +18,7 @@ func digest(parts ...string) string {
 }
 
 func (c *call) rate() state.Rate {
-	if c.row.Rate.Calls == 0 {
+	if c.row.Rate.Calls == 0 || c.prepaid {
 		return state.Rate{}
 	}
 	row := c.name

@@ -29,6 +29,7 @@ type call struct {
 	key         *state.WriteKey
 	approver    string // who approved this call
 	approved    string // the binding that they approved
+	prepaid     bool   // an earlier round took its place in the rate
 	reserved    bool
 	started     bool // the start record is written
 	resultBytes int

@@ -80,7 +80,10 @@ func (c *call) gather(ctx context.Context, r *relay, asked inputRequired) (wire.
 		asked.InputRequests[name] = inputRequest{request.Method, params}
 	}
 	if !c.Client.Legacy && len(asked.InputRequests) > 0 {
-		if c.carryApproval(ctx) != nil || c.requireInput(ctx, asked.InputRequests, carried{ServerState: asked.RequestState}) != nil {
+		if c.resumed.Round >= maxServerRequests {
+			return nil, inputError{errTooManyRequests}
+		}
+		if c.passOn(ctx, asked) != nil {
 			return nil, inputError{errors.New("the server asks for input, but the host's database is failing")}
 		}
 		return nil, nil
@@ -96,16 +99,16 @@ func (c *call) gather(ctx context.Context, r *relay, asked inputRequired) (wire.
 	return answers, nil
 }
 
-// carryApproval lets the next round pass once, since this one spent the approval without finishing.
-func (c *call) carryApproval(ctx context.Context) error {
-	if c.approver == "" {
-		return nil
+// passOn gives the client a server's questions. Its answer belongs to this call, so it needs no second approval or place in the rate.
+func (c *call) passOn(ctx context.Context, asked inputRequired) error {
+	next := carried{ServerState: asked.RequestState, Round: c.resumed.Round + 1}
+	if c.approver != "" || c.row.Rate.Calls > 0 {
+		next.Ticket = c.id
+		if err := c.gate.opts.State.Issue(ctx, next.Ticket, c.approver); err != nil {
+			return err
+		}
 	}
-	id, err := c.gate.opts.State.Hold(ctx, c.approved, c.approval())
-	if err != nil {
-		return err
-	}
-	return c.gate.opts.State.Answer(ctx, id, c.approver, true)
+	return c.requireInput(ctx, asked.InputRequests, next)
 }
 
 // missingCapabilities repeats which capabilities a server needs, if the client could really supply them.

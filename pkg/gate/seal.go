@@ -20,6 +20,8 @@ import (
 type carried struct {
 	Approval    string `json:"approval,omitzero"` // the host asked for this one
 	ServerState string `json:"state,omitzero"`    // or else the server asked
+	Ticket      string `json:"ticket,omitzero"`
+	Round       int    `json:"round,omitzero"`
 	Expires     int64  `json:"expires"`
 }
 
@@ -69,6 +71,14 @@ func (c *call) resume(ctx context.Context) *Fault {
 	if !hmac.Equal([]byte(expected), []byte(c.RequestState)) || json.Unmarshal(decoded, &c.resumed) != nil || time.Now().Unix() > c.resumed.Expires {
 		c.resumed = carried{}
 		return &staleState
+	}
+	if c.resumed.Ticket != "" && !c.prepaid {
+		approver, valid, err := c.gate.opts.State.Redeem(ctx, c.resumed.Ticket)
+		if err != nil {
+			return c.stateFault(err)
+		} else if valid {
+			c.prepaid, c.approver, c.approved = true, approver, c.binding()
+		}
 	}
 	return nil
 }

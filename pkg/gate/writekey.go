@@ -83,6 +83,11 @@ func (c *call) answerAgain(ctx context.Context, first *state.FirstTry) error {
 			return errRefused
 		}
 	}
+	if len(c.row.Labels) > 0 { // the model reads the result again
+		if _, _, err := c.gate.opts.State.Reserve(ctx, state.Reservation{User: c.User.ID, Labels: c.row.Labels}); err != nil {
+			return c.stateFailed(err)
+		}
+	}
 	var stored Reply
 	if err := json.Unmarshal([]byte(*first.Reply), &stored, wire.Lenient); err != nil {
 		return c.stateFailed(err)

@@ -111,7 +111,7 @@ func (s *Store) Prune(ctx context.Context) error {
 
 func prune(t *tx) {
 	t.lock("") // or two could each wait for rows that the other has taken
-	for _, table := range []string{"write_keys", "rate_hits", "approvals", "labels"} {
+	for _, table := range []string{"write_keys", "rate_hits", "approvals", "tickets", "labels"} {
 		t.exec("DELETE FROM "+table+" WHERE expires <= $1", t.in(0))
 	}
 }

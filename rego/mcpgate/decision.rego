@@ -30,6 +30,9 @@ decision := object.union(verdict, review) if {
 } else := _refuse("invalid_uri", "its meaning would depend on who decodes it") if {
 	input.kind == "resource"
 	not _plain_uri(input.uri)
+} else := _refuse("invalid_uri", "it is another spelling of a URI that a narrower row covers") if {
+	input.kind == "resource"
+	_respelled(data.servers[input.server.name].resources, input.uri)
 } else := _refuse("not_in_table", "no server offers this name") if {
 	input.server.name == ""
 } else := _refuse("server_not_allowed", "the server has no table in the policy") if {

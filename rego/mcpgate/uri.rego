@@ -5,13 +5,36 @@ import future.keywords.not
 # Of the rows that match, the one that spells out most of the URI decides, so that a
 # narrow row with groups or labels is not undone by a wide one, whatever their order.
 _resource_row(rows, address) := rows[i] if {
+	[_, i] := _best(rows, address)
+	not _respelled(rows, address)
+}
+
+_best(rows, address) := best if {
 	_plain_uri(address)
-	[_, i] := min({[rank, j] |
+	best := min({[rank, j] |
 		some j, row in rows
 		_covers(row.uri, address)
 		rank := _rank(row, address)
 	})
 }
+
+# A server may take the URI for one that a narrower row covers, which would then have had no say.
+_respelled(rows, address) if {
+	count(rows) > 1
+	not contains(address, "{")
+	best := _best(rows, address)
+	loose := _loosely(address)
+	some j, row in rows
+	[_rank(row, address), j] < best
+	regex.match(_expression(_loosely(row.uri)), loose)
+}
+
+# What is left without escapes, case, path parameters, and the slashes, dots and spaces that end a segment.
+_loosely(text) := trim_right(regex.replace(lower(_decoded(text)), `[. ]*(;[^/?#]*)?(/|/*([?#]|$))`, "$2"), "/")
+
+_decoded(text) := text if {
+	regex.match(`%($|[^0-9A-Fa-f]|.$|.[^0-9A-Fa-f])`, text)
+} else := urlquery.decode(replace(text, "+", "%2B"))
 
 # A template stands for many URIs, so any row that is open to the user will do.
 _rank(row, address) := 1 if {

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -23,7 +24,7 @@ type Client struct {
 
 	t      testing.TB
 	opts   ClientOptions
-	in     io.WriteCloser
+	write  func(line string)
 	log    string
 	lastID atomic.Int64
 	ended  chan struct{}
@@ -47,23 +48,22 @@ func (p *Project) Start() *Client { return p.StartAs(ClientOptions{}) }
 // StartAs is Start for any kind of client.
 func (p *Project) StartAs(opts ClientOptions) *Client {
 	p.T.Helper()
-	if opts.Capabilities == "" {
-		opts.Capabilities = "{}"
-	}
-	c := &Client{t: p.T, opts: opts, Host: p.Command("mcpgate", "run"), ended: make(chan struct{}), waiting: map[string]chan Reply{}}
+	c := newClient(p.T, opts)
+	c.Host = p.Command("mcpgate", "run")
 	log, err := os.CreateTemp(p.Scratch, "host-*.log")
 	Must(p.T, err)
 	defer log.Close()
 	c.log, c.Host.Stderr = log.Name(), log
-	c.in, err = c.Host.StdinPipe()
+	in, err := c.Host.StdinPipe()
 	Must(p.T, err)
+	c.write = func(line string) { _, _ = io.WriteString(in, line+"\n") }
 	out, err := c.Host.StdoutPipe()
 	Must(p.T, err)
 	Must(p.T, c.Host.Start())
 	go c.read(out)
 	c.stop = sync.OnceValue(func() int {
 		defer time.AfterFunc(Patience, func() { _ = c.Host.Process.Kill() }).Stop()
-		_ = c.in.Close()
+		_ = in.Close()
 		<-c.ended
 		_ = c.Host.Wait()
 		return c.Host.ProcessState.ExitCode()
@@ -73,12 +73,20 @@ func (p *Project) StartAs(opts ClientOptions) *Client {
 			p.T.Errorf("the host exited with %d, and logged:\n%s", c.Stop(), c.Log())
 		}
 	})
+	return c.greet()
+}
 
-	if opts.Modern {
+func newClient(t testing.TB, opts ClientOptions) *Client {
+	opts.Capabilities = cmp.Or(opts.Capabilities, "{}")
+	return &Client{t: t, opts: opts, ended: make(chan struct{}), waiting: map[string]chan Reply{}}
+}
+
+func (c *Client) greet() *Client {
+	if c.opts.Modern {
 		c.Send("subscriptions/listen", `"notifications":{"toolsListChanged":true,"promptsListChanged":true,"resourcesListChanged":true}`)
 		c.Await("notifications/subscriptions/acknowledged", 1)
 	} else {
-		c.Request("initialize", `"protocolVersion":"2025-11-25","clientInfo":{"name":"test","version":"1"},"capabilities":`+opts.Capabilities)
+		c.Request("initialize", `"protocolVersion":"2025-11-25","clientInfo":{"name":"test","version":"1"},"capabilities":`+c.opts.Capabilities)
 		c.Write(`{"jsonrpc":"2.0","method":"notifications/initialized"}`)
 	}
 	return c
@@ -89,23 +97,26 @@ func (c *Client) read(out io.Reader) {
 	lines := bufio.NewScanner(out)
 	lines.Buffer(nil, 256<<20)
 	for lines.Scan() {
-		line := lines.Text()
-		message, err := wire.Decode([]byte(line))
-		if err != nil && !strings.HasPrefix(line, `[{"jsonrpc"`) {
-			c.t.Errorf("the host's stdout has a line that is not JSON-RPC: %.300s", line)
-		}
-		c.mu.Lock()
-		c.lines = append(c.lines, line[:min(len(line), 8<<10)])
-		c.mu.Unlock()
-		switch {
-		case err != nil:
-		case message.IsRequest():
-			go func() {
-				c.Write(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":%s}`, message.ID, c.opts.Answer(message.Method, string(message.Params))))
-			}()
-		case message.Method == "":
-			c.mailbox(string(message.ID)) <- Reply{t: c.t, Raw: line, Result: wire.AsObject(message.Result), Error: message.Error}
-		}
+		c.receive(lines.Text())
+	}
+}
+
+func (c *Client) receive(line string) {
+	message, err := wire.Decode([]byte(line))
+	if err != nil && !strings.HasPrefix(line, `[{"jsonrpc"`) {
+		c.t.Errorf("the host sent a line that is not JSON-RPC: %.300s", line)
+	}
+	c.mu.Lock()
+	c.lines = append(c.lines, line[:min(len(line), 8<<10)])
+	c.mu.Unlock()
+	switch {
+	case err != nil:
+	case message.IsRequest():
+		go func() {
+			c.Write(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":%s}`, message.ID, c.opts.Answer(message.Method, string(message.Params))))
+		}()
+	case message.Method == "":
+		c.mailbox(string(message.ID)) <- Reply{t: c.t, Raw: line, Result: wire.AsObject(message.Result), Error: message.Error}
 	}
 }
 
@@ -119,7 +130,7 @@ func (c *Client) mailbox(id string) chan Reply {
 }
 
 // Write sends one line as it is.
-func (c *Client) Write(line string) { _, _ = io.WriteString(c.in, line+"\n") }
+func (c *Client) Write(line string) { c.write(line) }
 
 // Send sends a request with these members of params and of its _meta, and returns its id.
 func (c *Client) Send(method, members string, meta ...string) string {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/mcpgate/mcpgate/pkg/audit"
 	"github.com/mcpgate/mcpgate/pkg/wire"
+	"github.com/mcpgate/mcpgate/test/mock"
 )
 
 // Map is JSON or YAML that a test spells out, wrongly if it likes.
@@ -29,6 +30,7 @@ type Project struct {
 	Scratch string // outside the project, and open to other users
 	Env     []string
 	servers []*Server
+	issuer  *mock.Issuer
 }
 
 // Empty returns a project without files.

@@ -31,6 +31,12 @@ CREATE TABLE approvals (
 );
 CREATE INDEX approvals_by_binding ON approvals (binding);
 
+CREATE TABLE tickets (
+	id TEXT PRIMARY KEY, -- of the round that a server answered with a question
+	approved_by TEXT NOT NULL, -- empty if the call needed no approval
+	expires BIGINT NOT NULL
+);
+
 CREATE TABLE labels (
 	user_id TEXT NOT NULL,
 	label TEXT NOT NULL,

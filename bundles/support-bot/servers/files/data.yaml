@@ -26,3 +26,4 @@ resources:
   - uri: file:///srv/docs/*.md
     risk: read
     groups: [triage]
+    labels: [private]
