@@ -7,6 +7,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spf13/pflag"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/mcpgate/mcpgate/pkg/config"
 	. "github.com/mcpgate/mcpgate/test/harness"
 )
 
@@ -38,5 +42,16 @@ func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
 				Contains(t, strings.NewReplacer(".", "", "`", "", ",", "", "-", " ").Replace(strings.ToLower(read(t, target))), "# "+strings.ReplaceAll(link[2], "-", " ")+"\n")
 			}
 		}
+	}
+}
+
+func TestTheServicesExampleSettingsLoad(t *testing.T) {
+	var configMap struct{ Data map[string]string }
+	Must(t, yaml.Unmarshal([]byte(Page(t, "docs/examples/kubernetes.yaml")), &configMap))
+	for _, text := range []string{configMap.Data["mcpgate.yaml"], Code(Page(t, "docs/service.md"), "yaml")} {
+		settings, err := config.Parse("mcpgate.yaml", []byte(text), new(pflag.FlagSet))
+		Must(t, err)
+		Must(t, settings.CheckService())
+		Equal(t, "listen", settings.Listen, "0.0.0.0:8080")
 	}
 }

@@ -29,7 +29,7 @@ func (s *service) post(w http.ResponseWriter, in *http.Request, caller identity.
 	} else {
 		defer release()
 	}
-	frame, err := wire.ReadFrame(in.Body, limit)
+	frame, err := wire.ReadFrame(in.Body, in.ContentLength, limit)
 	if err != nil {
 		http.Error(w, "the request did not arrive whole", http.StatusRequestTimeout)
 		return

@@ -96,7 +96,7 @@ func (c *httpCarrier) readReply(ctx context.Context, response *http.Response, e 
 	if response.StatusCode < 300 && isEventStream(response) {
 		return c.readEvents(ctx, response, e)
 	}
-	frame, err := wire.ReadFrame(response.Body, e.Limit+envelopeBytes)
+	frame, err := wire.ReadFrame(response.Body, response.ContentLength, e.Limit+envelopeBytes)
 	if err != nil {
 		return nil, err
 	}

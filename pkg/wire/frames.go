@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	readSize = 32 << 10
-	keptSize = 1 << 20 // a larger buffer is dropped after its frame
+	readSize       = 32 << 10
+	keptSize       = 1 << 20 // a larger buffer is dropped after its frame
+	outlinedExcess = 64 << 20
 )
 
 // A Frame is the bytes of one message. They are valid until the next read.
@@ -140,12 +141,14 @@ func (e *Events) set(field string, value []byte) {
 	}
 }
 
-// ReadFrame reads all of r as one frame. It stops at the limit, so the outline
-// of a frame that is too large may be incomplete.
-func ReadFrame(r io.Reader, limit int) (Frame, error) {
-	data, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
-	if len(data) > limit {
-		return Frame{Data: Outline(data), TooLarge: true}, nil
+// ReadFrame reads all of r, which is said to have size bytes, as one frame.
+// Far past the limit it stops, and the outline is then incomplete.
+func ReadFrame(r io.Reader, size int64, limit int) (Frame, error) {
+	data := bytes.NewBuffer(make([]byte, 0, min(max(size, 0), keptSize)+bytes.MinRead))
+	if _, err := data.ReadFrom(io.LimitReader(r, int64(limit)+1)); data.Len() <= limit {
+		return Frame{Data: data.Bytes()}, err
 	}
-	return Frame{Data: data}, err
+	var o outliner
+	_, _ = io.Copy(&o, io.MultiReader(data, io.LimitReader(r, outlinedExcess))) // the id may come last
+	return Frame{Data: o.outline(), TooLarge: true}, nil
 }

@@ -49,6 +49,11 @@ func (o *outliner) outline() []byte {
 	return o.kept[0]
 }
 
+func (o *outliner) Write(text []byte) (int, error) {
+	o.write(text)
+	return len(text), nil
+}
+
 func (o *outliner) write(text []byte) {
 	for _, c := range text {
 		if o.inString {

@@ -1,4 +1,5 @@
 // Drives mcpgate with an official TypeScript client: node client.mjs legacy|modern STEPS
+// With MCP_URL it connects there, as the OAuth client MCP_CLIENT.
 // It prints a JSON list with each step's result or error.
 const [era, steps] = process.argv.slice(2);
 const modern = era === "modern";
@@ -22,7 +23,18 @@ const updated = new Promise((resolve) =>
 client.awaitUpdate = () => updated;
 client.subscribe = async ({ uri }) =>
   modern ? (await client.listen({ resourceSubscriptions: [uri] })).honoredFilter.resourceSubscriptions : client.subscribeResource({ uri });
-await client.connect(new StdioClientTransport({ command: "mcpgate", args: ["run"], env: process.env }));
+async function overHTTP(url, clientId) {
+  const sdk = (path) => import(modern ? "@modelcontextprotocol/client" : `@modelcontextprotocol/sdk/client/${path}.js`);
+  const { StreamableHTTPClientTransport } = await sdk("streamableHttp");
+  const { ClientCredentialsProvider } = await sdk("auth-extensions");
+  const authProvider = new ClientCredentialsProvider({ clientId, clientSecret: `${clientId}-secret` });
+  return new StreamableHTTPClientTransport(new URL(url), { authProvider });
+}
+await client.connect(
+  process.env.MCP_URL
+    ? await overHTTP(process.env.MCP_URL, process.env.MCP_CLIENT)
+    : new StdioClientTransport({ command: "mcpgate", args: ["run"], env: process.env }),
+);
 
 const answers = [];
 for (const step of JSON.parse(steps)) {

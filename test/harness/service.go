@@ -51,7 +51,10 @@ func (p *Project) Serve(settings string) *Service {
 		settings += fmt.Sprintf("\nauth: {issuer: %q, audience: %s}", p.Issuer().URL, mock.Audience)
 	}
 	p.Settings(settings)
-	s := &Service{Host: p.Command("mcpgate", "run", "--listen", "127.0.0.1:0")}
+	s := &Service{Host: p.Command("mcpgate", "run")}
+	if !strings.Contains(settings, "listen:") {
+		s.Host.Args = append(s.Host.Args, "--listen", "127.0.0.1:0")
+	}
 	s.Host.Env = append(s.Host.Env, "MCPGATE_TELEMETRY_LISTEN=127.0.0.1:0")
 	log, err := os.CreateTemp(p.Scratch, "host-*.log")
 	Must(p.T, err)

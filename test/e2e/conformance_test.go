@@ -1,0 +1,63 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/mcpgate/mcpgate/pkg/gate"
+	"github.com/mcpgate/mcpgate/pkg/wire"
+	. "github.com/mcpgate/mcpgate/test/harness"
+)
+
+// allowEverything writes the widest policy that there is for one remote server.
+func allowEverything(p *Project, url string) {
+	const file = "policy/servers/all/data.json"
+	p.Write("mcp.json", JSON(Map{"mcpServers": Map{"all": Map{"url": url}}}))
+	table := Map{
+		"approved_by": "security@example.com", "url": url, "wrap": false, "grants": []string{"elicitation", "sampling", "roots", "logging"},
+		"tools": Map{}, "prompts": Map{}, "resources": []Map{{"uri": "test://**", "risk": "read"}},
+	}
+	p.Write(file, JSON(table))
+	p.Run(0, "snapshot")
+	var catalog struct {
+		Tools   map[string]gate.Entry `json:"tools"`
+		Prompts map[string]gate.Entry `json:"prompts"`
+	}
+	Must(p.T, json.Unmarshal([]byte(p.Read("policy/catalogs/all/data.json")), &catalog))
+	for name, tool := range catalog.Tools {
+		table["tools"].(Map)[name] = Map{"risk": "read", "pin": tool.Pin, "schema": wire.AsObject(tool.Definition)["inputSchema"]}
+	}
+	for name, prompt := range catalog.Prompts {
+		table["prompts"].(Map)[name] = Map{"risk": "read", "pin": prompt.Pin}
+	}
+	p.Write(file, JSON(table))
+}
+
+func TestTheOfficialConformanceSuite(t *testing.T) {
+	suite, server := module(t, "@modelcontextprotocol/conformance/dist/index.js"), t.TempDir()+"/server"
+	if out, err := exec.Command("go", "build", "-o", server, "github.com/modelcontextprotocol/go-sdk/conformance/everything-server").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	for revision, scored := range map[string]int{"2025-11-25": 30, "2026-07-28": 37} {
+		t.Run(revision, func(t *testing.T) {
+			p, address := New(t), FreeAddress(t)
+			p.Background(p.Command(server, "-http", address, fmt.Sprint("-stateless=", revision == wire.Modern)))
+			Eventually(t, "the server listens", func() bool { return Listening(address) })
+			allowEverything(p, "http://"+address+"/mcp")
+			service := p.Serve("names: bare\nauth: {anonymous: true}")
+			out := p.Exec("node", suite, "server", "--url", service.URL, "--requirements", revision)
+			if out.Code != 0 {
+				t.Fatal(out)
+			}
+			_, summary, _ := strings.Cut(out.Stdout, "=== SUMMARY ===")
+			summary, unscored, _ := strings.Cut(summary, "Not scored")
+			Equal(t, "scored scenarios that pass", strings.Count(summary, "✓")-strings.Count(unscored, "✓"), scored)
+		})
+	}
+}

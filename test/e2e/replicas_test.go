@@ -1,0 +1,137 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/mcpgate/mcpgate/pkg/audit"
+	. "github.com/mcpgate/mcpgate/test/harness"
+)
+
+type postgres struct {
+	URL         string
+	start, stop func()
+}
+
+func startPostgres(p *Project) postgres {
+	debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/pg_ctl") // which is not on PATH
+	control, data := Need(p.T, append(debian, "pg_ctl")[0]), filepath.Join(p.Scratch, "postgres")
+	run := func(args ...string) Output {
+		command := append([]string{control, "-D", data}, args...)
+		if os.Geteuid() == 0 {
+			command = append([]string{"runuser", "-u", "nobody", "--"}, command...)
+		}
+		return p.Exec(command[0], command[1:]...)
+	}
+	must := func(args ...string) {
+		if out := run(args...); out.Code != 0 {
+			p.T.Fatal(out)
+		}
+	}
+	address := FreeAddress(p.T)
+	_, port, _ := net.SplitHostPort(address)
+	db := postgres{URL: "postgres://gate@" + address + "/postgres", stop: func() { must("stop", "-m", "immediate") }}
+	db.start = func() { must("start", "-l", data+"/log", "-o", "-h 127.0.0.1 -k "+data+" -p "+port) }
+	must("init", "-o", "-U gate -A trust -E UTF8 --no-locale --no-sync")
+	db.start()
+	p.T.Cleanup(func() { run("stop", "-m", "immediate") })
+	return db
+}
+
+func roundRobin(p *Project, replicas ...*Service) Endpoint {
+	var turn atomic.Int64
+	proxy := httptest.NewServer(&httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.Out.URL, _ = url.Parse(replicas[int(turn.Add(1))%len(replicas)].URL)
+		},
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
+	})
+	p.T.Cleanup(proxy.Close)
+	return p.Endpoint(proxy.URL + "/mcp")
+}
+
+func TestTheStateTestsPassOnPostgreSQL(t *testing.T) {
+	tests := exec.Command("go", "test", "-count", "1", "./pkg/state")
+	tests.Dir, tests.Env = Root, append(os.Environ(), "MCPGATE_TEST_STATE="+startPostgres(New(t)).URL)
+	if out, err := tests.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+}
+
+func TestKillingAReplicaUnderLoadRepeatsNoWrite(t *testing.T) {
+	const writes, rate = 240, 25
+	p := New(t)
+	s := p.ServerOn(Transports[3], "s", "post", "rated").Allow("post", Map{"risk": "write", "log_args": []string{"n"}}).Allow("rated", Map{"rate": fmt.Sprint(rate, "/h")})
+	settings := "state: " + startPostgres(p).URL
+	doomed := p.Serve(settings)
+	proxy := roundRobin(p, doomed, p.Serve(settings))
+
+	// Two clients race for each key, and each tries until a replica answers.
+	var clients sync.WaitGroup
+	for client := range 16 {
+		clients.Go(func() {
+			for n := client / 2; n < writes; n += 8 {
+				call := ModernCall("s__post", fmt.Sprintf(`{"n":%d,"sleep":20}`, n), fmt.Sprintf(`"mcpgate/write_key":"%d"`, n))
+				for proxy.Post("ada", call).Status == http.StatusBadGateway {
+					proxy.Post("ada", ModernCall("s__rated", `{}`))
+				}
+				proxy.Post("ada", ModernCall("s__rated", `{}`))
+			}
+		})
+	}
+	Eventually(t, "the load is under way", func() bool { return len(s.Calls()) > 40 })
+	Must(t, doomed.Host.Process.Kill())
+	clients.Wait()
+
+	started, reached := p.Records(audit.Start), 0
+	for n := range writes {
+		ran := len(s.Heard(fmt.Sprintf(`"arguments":{"n":%d,`, n)))
+		recorded := slices.ContainsFunc(started, func(r audit.Record) bool { return strings.HasPrefix(string(r.Args), fmt.Sprintf(`{"n":%d,`, n)) })
+		if reached += ran; ran > 1 || ran == 1 && !recorded {
+			t.Errorf("write %d ran %d times; recorded: %v", n, ran, recorded)
+		}
+	}
+	rated := len(s.Heard(`"name":"rated"`))
+	if reached < writes-8 || rated > rate || rated < rate-16 || len(started) < len(s.Calls()) {
+		t.Errorf("%d writes and %d rated calls reached the server, with %d start records", reached, rated, len(started))
+	}
+}
+
+func TestReplicasShareApprovalsAndSwitchesAndOutliveTheDatabase(t *testing.T) {
+	p := New(t)
+	s := p.Server("s", "plain", "rated", "wipe").Allow("plain").Allow("rated", Map{"rate": "100/m"}).Allow("wipe", Map{"risk": "destructive"})
+	db := startPostgres(p)
+	proxy := roundRobin(p, p.Serve("state: "+db.URL), p.Serve("state: "+db.URL))
+	onBoth := func(user, name, want string) bool {
+		return strings.Contains(proxy.Post(user, ModernCall(name, `{}`)).Body, want) && strings.Contains(proxy.Post(user, ModernCall(name, `{}`)).Body, want)
+	}
+	Equal(t, "held", onBoth("bob", "s__wipe", "approval_required"), true)
+	Contains(t, p.AtTerminal("mcpgate approve "+p.Records(audit.End)[0].ID, "y\n").Stdout, "Approved")
+	Equal(t, "passed twice", onBoth("bob", "s__wipe", "untrusted-"), false)
+	s.Got(1)
+	p.Env = []string{"MCPGATE_USER_ID=eve"}
+	p.Run(0, "servers", "disable", "s")
+	Eventually(t, "the switch holds", func() bool { return onBoth("eve", "s__plain", "not_available") })
+
+	db.stop()
+	Equal(t, "a call that needs state is refused", onBoth("bob", "s__rated", "host_denied: state_unavailable"), true)
+	Equal(t, "another goes on", onBoth("bob", "s__plain", "untrusted-"), true)
+	Equal(t, "the switch still holds", onBoth("eve", "s__plain", "not_available"), true)
+	Equal(t, "rated calls", s.Heard(`"name":"rated"`), nil)
+	db.start()
+	Eventually(t, "both recover", func() bool { return onBoth("bob", "s__rated", "untrusted-") })
+}
