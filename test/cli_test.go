@@ -10,10 +10,10 @@ import (
 )
 
 // listed returns the dotted names that mcpgate list prints.
-func listed(p *Project, args ...string) (names []string) {
+func listed(p *Project) (names []string) {
 	p.T.Helper()
 	var entries []gate.Entry
-	Must(p.T, json.Unmarshal([]byte(p.Run(0, append([]string{"list", "--json"}, args...)...).Stdout), &entries))
+	Must(p.T, json.Unmarshal([]byte(p.Run(0, "list", "--json").Stdout), &entries))
 	for _, entry := range entries {
 		names = append(names, entry.Name)
 	}

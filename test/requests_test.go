@@ -249,7 +249,7 @@ func TestASwitchStaysOffWhenTheDatabaseFails(t *testing.T) {
 
 func TestAnAnswerToAServerRidesOnItsCallOnce(t *testing.T) {
 	for refusal, row := range map[string]Map{"approval_required": {"risk": "destructive"}, "rate_limited": {"rate": "1/h"}} {
-		parallel(t, refusal, func(t *testing.T, p *Project) {
+		parallel(t, refusal, func(_ *testing.T, p *Project) {
 			s := p.ServerOn(Transports[1], "s", "ask")
 			s.Table["grants"] = []string{"roots"}
 			s.Allow("ask", row)

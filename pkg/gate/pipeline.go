@@ -79,7 +79,7 @@ func (c *call) run(ctx context.Context) (Reply, error) {
 		case c.answer != nil:
 			return *c.answer, nil
 		case err != nil:
-			return c.refuse(ctx), nil
+			return c.refuse(ctx), err
 		}
 	}
 	result, err := c.forward(ctx)

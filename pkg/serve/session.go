@@ -99,9 +99,10 @@ var errCancelled = fmt.Errorf("the client cancelled the request: %w", context.Ca
 func (s *session) accept(ctx context.Context, r *request) (work func() *wire.Message) {
 	r.session = s
 	if !r.message.IsRequest() {
-		if r.message.Method == "notifications/cancelled" {
+		switch r.message.Method {
+		case "notifications/cancelled":
 			s.cancel(r.params.RequestID)
-		} else if r.message.Method == "" {
+		case "":
 			s.answered(r.message)
 		}
 		return nil

@@ -117,7 +117,8 @@ func TestReplicasShareApprovalsAndSwitchesAndOutliveTheDatabase(t *testing.T) {
 	db := startPostgres(p)
 	proxy := roundRobin(p, p.Serve("state: "+db.URL), p.Serve("state: "+db.URL))
 	onBoth := func(user, name, want string) bool {
-		return strings.Contains(proxy.Post(user, ModernCall(name, `{}`)).Body, want) && strings.Contains(proxy.Post(user, ModernCall(name, `{}`)).Body, want)
+		first, second := proxy.Post(user, ModernCall(name, `{}`)), proxy.Post(user, ModernCall(name, `{}`))
+		return strings.Contains(first.Body, want) && strings.Contains(second.Body, want)
 	}
 	Equal(t, "held", onBoth("bob", "s__wipe", "approval_required"), true)
 	Contains(t, p.AtTerminal("mcpgate approve "+p.Records(audit.End)[0].ID, "y\n").Stdout, "Approved")
