@@ -49,6 +49,17 @@ func TestGroupsAndClaimsReachThePolicy(t *testing.T) {
 	s.Got(0)
 	ada.Call("s__pay", `{}`).OK()
 	Lacks(t, p.AuditText(), "second-factor")
+	Equal(t, "unreadable groups", service.Post("ada", Initialize, "Authorization", service.Bearer("ada", Map{"realm": "x"})).Status, http.StatusUnauthorized)
+}
+
+func TestEachTokenIsAdmittedOnItsOwnClaims(t *testing.T) {
+	p := project(t)
+	s := p.Server("s", "get").Allow("get")
+	p.Rules(`hide contains "no" if { input.phase == "connect"; not input.user.claims.mfa }`)
+	service := p.Serve("")
+	service.Connect("ada", Map{"mfa": true}).Call("s__get", `{}`).OK()
+	service.Connect("ada").Call("s__get", `{}`).Refused("host_denied")
+	s.Got(1)
 }
 
 func TestWithoutTheIssuerCallersAreToldToComeBack(t *testing.T) {

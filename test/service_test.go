@@ -166,3 +166,33 @@ func TestSIGTERMLetsCallsFinish(t *testing.T) {
 	Equal(t, "exit code", service.Stop(), 0)
 	Equal(t, "the server lives", Alive(s.Processes()[0]), false)
 }
+
+func TestASharedProcessCannotAddressAUser(t *testing.T) {
+	p := project(t)
+	s := p.Server("s", "ask")
+	s.Table["shared"], s.Table["grants"] = true, []string{"roots"}
+	s.Allow("ask")
+	c := p.Serve("").ConnectAs(obliging(false), "ada")
+	Contains(t, c.Order("s__ask", mock.Orders{Ask: serverRequests["roots"]}).Text(), "not_granted")
+	Equal(t, "what reached the client", c.Received(`"method":"roots`), nil)
+}
+
+func TestASubscriptionGoesByTheLatestToken(t *testing.T) {
+	p := project(t)
+	s := p.Server("s", "get")
+	s.Table["resources"] = []Map{{"uri": "docs://pay", "risk": "read", "groups": []string{"finance"}}, {"uri": "docs://menu", "risk": "read"}}
+	s.Allow("get")
+	c := p.Serve("").Connect("ada", Map{"groups": []string{"finance"}})
+	update := func(uri string) {
+		c.Order("s__get", mock.Orders{Send: `{"jsonrpc":"2.0","method":"notifications/resources/updated","params":{"uri":"` + uri + `"}}`}).OK()
+	}
+	c.Request("resources/subscribe", `"uri":"docs://pay"`).OK()
+	c.Request("resources/subscribe", `"uri":"docs://menu"`).OK()
+	update("docs://pay")
+	c.Await(`"params":{"uri":"docs://pay"}`, 1)
+	c.Bearer.Store(new("Bearer " + p.Issuer().Token("ada")))
+	update("docs://pay")
+	update("docs://menu")
+	c.Await(`"params":{"uri":"docs://menu"}`, 1)
+	Equal(t, "updates", len(c.Received(`"params":{"uri":"docs://pay"}`)), 1)
+}

@@ -3,25 +3,24 @@ package audit
 import (
 	"bytes"
 	"crypto/rand"
-	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
 )
 
-// genesis is the prev of a process's first record.
-var genesis = "sha256:" + strings.Repeat("0", 64)
-
 // Options say where a log goes. Only Dir is required.
 type Options struct {
-	Dir string
+	Dir       string
+	Key       []byte        // makes each line's sum one that only its holders can compute
+	FileBytes int64         // a file that has grown to this size is followed by a new one
+	Retention time.Duration // see [Log.Tidy]
 	// Copy is given each line once it is in a file. It must not block, or keep the line.
 	Copy io.Writer
 }
@@ -39,6 +38,7 @@ type Log struct {
 	prev    string
 	line    bytes.Buffer
 	encoder zerolog.Logger
+	sealer  sealer
 	failing bool
 	closed  bool
 
@@ -48,7 +48,7 @@ type Log struct {
 
 // New returns a log. It touches the disk when the first record comes.
 func New(opts Options) *Log {
-	l := &Log{Options: opts, prev: genesis}
+	l := &Log{Options: opts, prev: genesis, sealer: newSealer(opts.Key)}
 	l.stream = time.Now().UTC().Format("20060102T150405Z") + "-" + NewID()[:8]
 	l.encoder = zerolog.New(&l.line)
 	return l
@@ -99,13 +99,13 @@ func (l *Log) append(record *Record) (*segment, error) {
 	record.V, record.Seq, record.Time, record.Prev = Version, l.seq+1, time.Now().UTC(), l.prev
 	l.line.Reset()
 	l.encoder.Log().EmbedObject(record).Send()
-	if err := l.file.write(l.line.Bytes()); err != nil {
+	line := append(l.sealer.seal(bytes.TrimSuffix(l.line.Bytes(), []byte("}\n"))), '\n')
+	if err := l.file.write(line); err != nil {
 		return nil, err
 	}
-	sum := sha256.Sum256(bytes.TrimSuffix(l.line.Bytes(), []byte("\n")))
-	l.seq, l.file.lastSeq, l.prev = record.Seq, record.Seq, "sha256:"+hex.EncodeToString(sum[:])
+	l.seq, l.file.lastSeq, l.prev = record.Seq, record.Seq, link(line[:len(line)-1])
 	if l.failing = false; l.Copy != nil {
-		_, _ = l.Copy.Write(l.line.Bytes()) // the files are the log
+		_, _ = l.Copy.Write(line) // the files are the log
 	}
 	return l.file, nil
 }
@@ -122,7 +122,7 @@ func (l *Log) open() (err error) {
 	if l.closed {
 		return errors.New("the audit log is closed")
 	}
-	if l.file != nil && l.file.usable() {
+	if l.file != nil && (l.FileBytes == 0 || l.file.size < l.FileBytes) && l.file.usable() {
 		return nil
 	}
 	if l.file != nil {
@@ -134,13 +134,17 @@ func (l *Log) open() (err error) {
 	return err
 }
 
-// Close syncs and closes the current file.
+// Close syncs the log, and notes where it ends, so that lines cut from the end are missed.
 func (l *Log) Close() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.closed = true
-	if l.file == nil {
+	if l.closed = true; l.file == nil {
 		return nil
 	}
-	return l.file.close()
+	if err := l.file.close(); err != nil {
+		return err
+	}
+	end := l.sealer.seal(fmt.Appendf(nil, `{"v":%d,"seq":%d,"prev":%q`, Version, l.seq, l.prev))
+	_ = os.WriteFile(filepath.Join(l.Dir, l.stream+closedSuffix), append(end, '\n'), 0o600) // without it, the log looks like a crashed host's
+	return nil
 }

@@ -2,6 +2,7 @@
 //
 // A [Log] appends each [Record] as one JSON line, chained to the line before by
 // its digest. Each process writes files of its own, so hosts can share a folder.
+// A [Reader] merges them again, and [Verify] checks their chains.
 package audit
 
 import (
@@ -37,7 +38,10 @@ const (
 	Unknown       Outcome = "unknown"        // the server may have acted
 )
 
-// A Record is one line of the log. The log itself sets V, Seq, Time and Prev.
+// Outcomes are all of them.
+var Outcomes = []Outcome{OK, Failed, Denied, Timeout, TooLarge, Cancelled, Replayed, InputRequired, Unknown}
+
+// A Record is one line of the log. The log itself sets V, Seq, Time, Prev and Sum.
 type Record struct {
 	V            int            `json:"v"`
 	Seq          uint64         `json:"seq"`
@@ -67,6 +71,7 @@ type Record struct {
 	Input        jsontext.Value `json:"input,omitzero"`
 	Redacted     []string       `json:"redacted,omitzero"`
 	Prev         string         `json:"prev"`
+	Sum          string         `json:"sum"`
 }
 
 // Verdict is a record's word for a decision.

@@ -31,6 +31,9 @@ func (a *app) approveCommand() *cobra.Command {
 			if err != nil {
 				return failure{err}
 			}
+			if waiting == nil && !config.IsURL(h.Settings.State) {
+				a.say("The state database is " + nearby(h.Settings.State) + ". If the host has another, set MCPGATE_STATE.")
+			}
 			if len(args) == 0 {
 				return a.printWaiting(waiting, asJSON)
 			}

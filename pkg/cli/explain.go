@@ -21,7 +21,7 @@ func (a *app) explainCommand() *cobra.Command {
 	var labels []string
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:     "explain SERVER.TOOL",
+		Use:     "explain SERVER.TOOL|RECORD_ID",
 		Short:   "Say why a name is hidden or a call refused, without starting a server",
 		Example: `  mcpgate explain github.get_issue --args '{"repo": "globex/web", "number": 7}'`,
 		Args:    takes(1, 2), ValidArgsFunction: a.completing((*review.Project).Names),
@@ -32,7 +32,7 @@ func (a *app) explainCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.Flags().StringSliceVar(&labels, "label", nil, "ask as a user whose calls have touched these labels")
 	addKindFlags(cmd)
-	return a.reviewing(cmd, new(false), func(cmd *cobra.Command, args []string, w workspace) error {
+	explainName := a.reviewing(cmd, new(false), func(cmd *cobra.Command, args []string, w workspace) error {
 		name, err := parseName(cmd, args)
 		if err != nil {
 			return err
@@ -48,7 +48,14 @@ func (a *app) explainCommand() *cobra.Command {
 			return err
 		}
 		return a.printExplanation(w.Explain(cmd.Context(), question), asJSON)
-	})
+	}).RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 1 && recordID.MatchString(args[0]) {
+			return a.explainRecord(cmd, args[0], asJSON)
+		}
+		return explainName(cmd, args)
+	}
+	return cmd
 }
 
 func (w workspace) asker(cmd *cobra.Command, flags policy.User) policy.User {

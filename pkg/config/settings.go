@@ -64,8 +64,11 @@ type Policy struct {
 
 // Audit says where records go.
 type Audit struct {
-	Dir    string `mapstructure:"dir"`
-	Stdout bool   `mapstructure:"stdout"`
+	Dir      string `mapstructure:"dir"`
+	KeyFile  string `mapstructure:"key_file"`
+	FileMB   int    `mapstructure:"file_mb"`
+	KeepDays int    `mapstructure:"keep_days"`
+	Stdout   bool   `mapstructure:"stdout"`
 }
 
 func defaults() Settings {
@@ -75,7 +78,7 @@ func defaults() Settings {
 		CatalogRefresh: time.Minute,
 		Policy:         Policy{Source: "policy", Poll: 30 * time.Second},
 		Cache:          ".mcpgate/cache",
-		Audit:          Audit{Dir: ".mcpgate/audit"},
+		Audit:          Audit{Dir: ".mcpgate/audit", FileMB: 100},
 		State:          ".mcpgate/state.db",
 		Auth:           Auth{GroupsClaim: "groups"},
 		Service:        Service{Idle: 15 * time.Minute, Drain: 25 * time.Second, MaxSessions: 10_000, MaxCalls: 1024, MaxServers: 256},
@@ -173,7 +176,7 @@ func (s *Settings) complete(file string) (err error) {
 	if s.File, err = filepath.Abs(file); err != nil {
 		return err
 	}
-	paths := []*string{&s.ServersFile, &s.Policy.Source, &s.Policy.Service, &s.Audit.Dir, &s.Cache, &s.State, &s.Service.TLSCert, &s.Service.TLSKey}
+	paths := []*string{&s.ServersFile, &s.Policy.Source, &s.Policy.Service, &s.Audit.Dir, &s.Audit.KeyFile, &s.Cache, &s.State, &s.Service.TLSCert, &s.Service.TLSKey}
 	for i := range s.Policy.Keys {
 		paths = append(paths, &s.Policy.Keys[i])
 	}
@@ -202,7 +205,7 @@ func (s *Settings) Dir() string { return filepath.Dir(s.File) }
 // HostFiles lists what a server must not be handed: with any of it, a tool
 // could rewrite the gate or read its secrets.
 func (s *Settings) HostFiles() []string {
-	files := []string{s.File, s.ServersFile, EnvFile(s.ServersFile), s.Policy.Source, s.Policy.Service, s.Audit.Dir, s.Cache, s.State, s.Service.TLSKey}
+	files := []string{s.File, s.ServersFile, EnvFile(s.ServersFile), s.Policy.Source, s.Policy.Service, s.Audit.Dir, s.Audit.KeyFile, s.Cache, s.State, s.Service.TLSKey}
 	return slices.DeleteFunc(append(files, s.Policy.Keys...), func(file string) bool { return file == "" || IsURL(file) })
 }
 

@@ -61,9 +61,13 @@ func (c *call) approve(ctx context.Context) error {
 			return err
 		}
 	}
+	who := "a person"
+	if c.gate.shared() {
+		who = "an operator of the service"
+	}
 	c.decision.Messages = append(c.decision.Messages, fmt.Sprintf(
-		"a person must approve it at a terminal with `mcpgate approve %s --config %s`, after which this same call passes once",
-		id, shellWord(c.gate.opts.Settings.File)))
+		"%s must approve it at a terminal with `mcpgate approve %s --config %s`, after which this same call passes once",
+		who, id, shellWord(c.gate.opts.Settings.File)))
 	return errRefused
 }
 

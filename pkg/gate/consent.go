@@ -94,6 +94,7 @@ type Consent struct {
 	Enabled    bool          `json:"enabled"`
 	Reason     policy.Reason `json:"reason"` // allowed, or why policy refuses the server
 	ApprovedBy string        `json:"approved_by,omitzero"`
+	Reviewed   int           `json:"reviewed_tools"` // allowed or denied
 	Names      []Entry       `json:"names"`
 }
 
@@ -104,7 +105,7 @@ func (g *Gate) Consents(ctx context.Context, user policy.User) (consents []Conse
 		consent := Consent{Server: name, Enabled: !g.switchedOff(user, name), Reason: rev.decide(ctx, connectInput(user, g.servers[name], "")).Reason}
 		var targets []target
 		if table := rev.table(name); table != nil {
-			consent.ApprovedBy = table.ApprovedBy
+			consent.ApprovedBy, consent.Reviewed = table.ApprovedBy, len(table.Tools)+len(table.Denied)
 			for _, kind := range []string{policy.KindTool, policy.KindPrompt} {
 				for _, row := range slices.Sorted(maps.Keys(table.Rows(kind))) {
 					targets = append(targets, target{kind, name, row})

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -26,6 +27,7 @@ type fleet struct {
 	seats     map[slot]seat      // by user
 	verdicts  map[slot]verdict   // the last one recorded, by user
 	visits    map[string]*visit  // by user
+	full      rate.Sometimes     // paces the warning
 }
 
 // A slot is one server for one user, or for [everyone].
@@ -73,7 +75,7 @@ func (g *Gate) instance(rev *revision, user policy.User, server *server) (runnin
 	g.fleet.mu.Lock()
 	taken := g.fleet.seats[key]
 	g.fleet.mu.Unlock()
-	if taken.instance != nil && taken.slot == owner && slices.Equal(taken.user.Groups, user.Groups) {
+	if taken.instance != nil && taken.slot == owner && slices.Equal(taken.user.Groups, user.Groups) && reflect.DeepEqual(taken.user.Claims, user.Claims) {
 		return taken.instance, nil
 	}
 	if !g.admission(rev, user, server, "").Allow {
@@ -87,6 +89,7 @@ func (g *Gate) instance(rev *revision, user policy.User, server *server) (runnin
 			return nil, notAdmitted
 		}
 		if g.shared() && len(g.fleet.instances) >= g.opts.Settings.Service.MaxServers {
+			g.fleet.full.Do(func() { g.opts.Log.Warn().Str("server", key.server).Msg("not started: " + fleetFull.Err.Error()) })
 			return nil, fleetFull
 		}
 		running = &instance{slot: owner, grants: rev.table(key.server).Granted()}
@@ -117,7 +120,7 @@ func (g *Gate) upstreamOptions(running *instance, server *server) upstream.Optio
 	strays := rate.NewLimiter(rate.Every(time.Minute), 20) // or one server could fill the audit disk for all
 	return upstream.Options{
 		Server: server.entry, Vars: g.opts.Servers.Vars, Account: g.account, Logins: g.opts.Settings.Logins(),
-		Grants: running.grants, Resources: running.listsResources.Load,
+		Shared: g.shared() && user == everyone, Grants: running.grants, Resources: running.listsResources.Load,
 		Version: g.opts.Version, Refresh: g.opts.Settings.CatalogRefresh,
 		Log: g.opts.Log.With().Str("server", name).Logger(), Masker: g.masker,
 		Admit:   func(version string) error { return g.admit(running, version) },

@@ -82,6 +82,7 @@ func New(opts Options) (*Gate, error) {
 		g.servers[entry.Name] = &server{entry, Facts(entry, opts.Settings, opts.Servers.Vars, account)}
 	}
 	g.fleet = fleet{instances: map[slot]*instance{}, seats: map[slot]seat{}, verdicts: map[slot]verdict{}, visits: map[string]*visit{}}
+	g.fleet.full.Interval = time.Minute
 	g.watchers.byUser = map[string]*watched{}
 	g.active.Store(&revision{})
 	g.running, g.stop = context.WithCancel(context.Background())
@@ -181,6 +182,9 @@ func (g *Gate) patrol() {
 			g.reconcile()
 			g.checkLists()
 			_ = g.opts.State.Prune(g.running) // followSwitches reports a failing database
+			if err := g.opts.Audit.Tidy(); err != nil {
+				g.opts.Log.Warn().Msg("can't delete expired audit files: " + err.Error())
+			}
 		case <-g.running.Done():
 			return
 		}

@@ -13,7 +13,9 @@ import (
 
 	"github.com/mcpgate/mcpgate/pkg/audit"
 	"github.com/mcpgate/mcpgate/pkg/policy"
+	"github.com/mcpgate/mcpgate/pkg/untrusted"
 	"github.com/mcpgate/mcpgate/pkg/upstream"
+	"github.com/mcpgate/mcpgate/pkg/wire"
 )
 
 // The methods that [Gate.List] takes. ListAll is the four together.
@@ -45,9 +47,10 @@ type Entry struct {
 	Server   string `json:"server"`
 	WireName string `json:"wire_name,omitzero"`
 	policy.Decision
-	Denied     bool           `json:"denied,omitzero"`     // the table lists it as reviewed and refused
-	Pin        string         `json:"pin,omitzero"`        // of the live definition
-	Definition jsontext.Value `json:"definition,omitzero"` // as the model sees it, if it does
+	Denied      bool           `json:"denied,omitzero"`     // the table lists it as reviewed and refused
+	Pin         string         `json:"pin,omitzero"`        // of the live definition
+	Definition  jsontext.Value `json:"definition,omitzero"` // as the model sees it, if it does
+	Description string         `json:"-"`                   // the server's own, for a person; only Survey sets it
 }
 
 // ErrAudit is for something that could not be recorded, and so was not done.
@@ -75,7 +78,13 @@ func (g *Gate) List(ctx context.Context, user policy.User, method string) ([]Ent
 
 // Survey is List for an operator's eyes. No model sees it, so it leaves no record.
 func (g *Gate) Survey(ctx context.Context, user policy.User) []Entry {
-	return g.entries(ctx, g.current(ctx), user, ListAll)
+	defer g.visit(user)()
+	entries := g.entries(ctx, g.current(ctx), user, ListAll)
+	for i, entry := range entries {
+		offered := definitions(g.lastOffer(user, entry.Server), entry.Kind)[strings.TrimPrefix(entry.Name, entry.Server+".")]
+		entries[i].Description = untrusted.Shorten(g.masker.Text(wire.AsObject(offered.Raw).String("description")), 2000)
+	}
+	return entries
 }
 
 func (g *Gate) entries(ctx context.Context, rev *revision, user policy.User, method string) (entries []Entry) {

@@ -32,6 +32,8 @@ func (g *Gate) ServerStates() (states []ServerStatus) {
 		switch {
 		case !last.Allow:
 			state.State, state.Detail = "refused", g.loggable(explain(last.Decision))
+		case offer == notAdmitted && g.shared() && len(g.fleet.instances) >= g.opts.Settings.Service.MaxServers:
+			state.State, state.Detail = "down", fleetFull.Err.Error()
 		case offer == notAdmitted:
 		case offer.Err == nil:
 			state.State, state.Tools = "up", len(offer.Tools)

@@ -82,6 +82,8 @@ func (g *Gate) judge(ctx context.Context, rev *revision, s *subject) policy.Deci
 	case refusal != nil:
 	case s.row == nil:
 		refusal = &unknownName
+	case s.offer == fleetFull:
+		refusal = new(deny(ServerUnavailable, fleetFull.Err.Error()))
 	case s.offer.Err != nil:
 		refusal = &unavailable
 	default:

@@ -2,7 +2,6 @@ package gate
 
 import (
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/mcpgate/mcpgate/pkg/policy"
@@ -10,7 +9,8 @@ import (
 
 // A visit lasts while a user of the service keeps making requests. Their servers end with it.
 type visit struct {
-	requests int // in flight
+	user     policy.User // as of the latest request
+	requests int         // in flight
 	last     time.Time
 }
 
@@ -25,6 +25,7 @@ func (g *Gate) visit(user policy.User) (leave func()) {
 		v = new(visit)
 		g.fleet.visits[user.ID] = v
 	}
+	v.user = user
 	v.requests++
 	return func() {
 		g.fleet.mu.Lock()
@@ -52,9 +53,17 @@ func (g *Gate) expireVisits() {
 }
 
 // presentWatchers leaves out those whose visit is over: an open stream alone starts no server.
-func (g *Gate) presentWatchers() []policy.User {
+func (g *Gate) presentWatchers() (present []policy.User) {
 	users := g.watchers.users()
+	if !g.shared() {
+		return users
+	}
 	g.fleet.mu.Lock()
 	defer g.fleet.mu.Unlock()
-	return slices.DeleteFunc(users, func(user policy.User) bool { return g.shared() && g.fleet.visits[user.ID] == nil })
+	for _, user := range users {
+		if v := g.fleet.visits[user.ID]; v != nil {
+			present = append(present, v.user)
+		}
+	}
+	return present
 }

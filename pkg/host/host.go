@@ -9,6 +9,7 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -57,10 +58,15 @@ func Open(ctx context.Context, opts Options) (_ *Host, err error) {
 		}
 	}
 	h := &Host{Options: opts, User: policy.User{ID: settings.User.ID, Groups: settings.User.Groups}, changed: make(chan struct{}, 1)}
+	logging, err := AuditOptions(settings)
+	if err != nil {
+		return nil, err
+	}
 	if h.State, err = state.Open(settings.State); err != nil {
 		return nil, err
 	}
-	h.audit = audit.New(audit.Options{Dir: settings.Audit.Dir, Copy: opts.AuditCopy})
+	logging.Copy = opts.AuditCopy
+	h.audit = audit.New(logging)
 	loaded := make(chan struct{})
 	h.watcher, err = release.NewWatcher(release.WatchOptions{Settings: settings, Vars: opts.Servers.Vars, State: h.State, Log: opts.Log, Changed: h.touch})
 	if err == nil {
@@ -91,6 +97,14 @@ func Open(ctx context.Context, opts Options) (_ *Host, err error) {
 		h.watcher.Run(h.running, h.Gate)
 	})
 	return h, nil
+}
+
+// AuditOptions are those of the log that the settings describe.
+func AuditOptions(settings *config.Settings) (audit.Options, error) {
+	const century = 36500 // more days would overflow
+	s := settings.Audit
+	key, err := audit.ReadKey(s.KeyFile)
+	return audit.Options{Dir: s.Dir, Key: key, FileBytes: int64(s.FileMB) << 20, Retention: time.Duration(min(s.KeepDays, century)) * 24 * time.Hour}, err
 }
 
 // Close stops the servers, and then closes the audit log and the state.

@@ -5,25 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/time/rate"
 
 	"github.com/mcpgate/mcpgate/pkg/config"
 	"github.com/mcpgate/mcpgate/pkg/policy"
 )
 
-const (
-	// A new key is fetched when a token names it. This is how long a withdrawn one is still believed.
-	keysLifetime = 5 * time.Minute
-	retryGap     = time.Second
-	fetchTimeout = 5 * time.Second
-)
+var algorithms = []string{oidc.RS256, oidc.RS384, oidc.RS512, oidc.PS256, oidc.PS384, oidc.PS512, oidc.ES256, oidc.ES384, oidc.ES512, oidc.EdDSA}
 
 // ErrIssuerDown means that no token can be checked, so the caller should not throw theirs away.
 var ErrIssuerDown = errors.New("the token issuer can't be reached")
@@ -34,71 +26,27 @@ type Caller struct {
 	Expires time.Time // zero for never
 }
 
+// Valid reports whether the caller's token still holds.
+func (c Caller) Valid() bool { return c.Expires.IsZero() || time.Now().Before(c.Expires) }
+
 // A Verifier checks tokens of one issuer. It is safe for concurrent use.
 type Verifier struct {
-	auth    config.Auth
-	fetches context.Context // carries the HTTP client
-
-	mu      sync.Mutex
-	current *oidc.IDTokenVerifier
-	failure error
-	renewAt time.Time
+	auth config.Auth
+	keys keyring
 }
 
-// NewVerifier contacts the issuer when the first token comes.
-func NewVerifier(auth config.Auth) *Verifier {
-	client := &http.Client{Timeout: fetchTimeout, Transport: paced{rate.NewLimiter(rate.Every(retryGap), 10)}}
-	return &Verifier{auth: auth, fetches: oidc.ClientContext(context.Background(), client)}
-}
-
-// paced keeps a flood of forged tokens from becoming a flood of requests to the issuer.
-type paced struct{ limiter *rate.Limiter }
-
-func (p paced) RoundTrip(request *http.Request) (*http.Response, error) {
-	if err := p.limiter.Wait(request.Context()); err != nil {
-		return nil, err
-	}
-	return http.DefaultTransport.RoundTrip(request)
-}
-
-// While the issuer is down, the keys that it last gave stay in use.
-func (v *Verifier) verifier() (*oidc.IDTokenVerifier, error) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if time.Now().After(v.renewAt) {
-		if v.renewAt = time.Now().Add(keysLifetime); v.current == nil {
-			v.adopt(oidc.NewProvider(v.fetches, v.auth.Issuer))
-		} else {
-			go func() {
-				provider, err := oidc.NewProvider(v.fetches, v.auth.Issuer)
-				v.mu.Lock()
-				defer v.mu.Unlock()
-				v.adopt(provider, err)
-			}()
-		}
-	}
-	if v.current == nil {
-		return nil, fmt.Errorf("%w: %w", ErrIssuerDown, v.failure)
-	}
-	return v.current, nil
-}
-
-func (v *Verifier) adopt(provider *oidc.Provider, err error) {
-	if v.failure = err; err != nil {
-		v.renewAt = time.Now().Add(retryGap)
-		return
-	}
-	v.current = provider.VerifierContext(v.fetches, &oidc.Config{ClientID: v.auth.Audience})
+// NewVerifier contacts the issuer when the first token comes. failed is told whenever that fails.
+func NewVerifier(auth config.Auth, failed func(error)) *Verifier {
+	return &Verifier{auth: auth, keys: keyring{issuer: auth.Issuer, failed: failed}}
 }
 
 // Verify checks a token's signature, issuer, audience and expiry.
 func (v *Verifier) Verify(ctx context.Context, bearer string) (Caller, error) {
-	verifier, err := v.verifier()
-	if err != nil {
-		return Caller{}, err
-	}
-	token, err := verifier.Verify(ctx, bearer)
-	if err != nil {
+	check := &signatureCheck{keyring: &v.keys}
+	token, err := oidc.NewVerifier(v.auth.Issuer, check, &oidc.Config{ClientID: v.auth.Audience, SupportedSigningAlgs: algorithms}).Verify(ctx, bearer)
+	if check.issuerDown {
+		return Caller{}, ErrIssuerDown
+	} else if err != nil {
 		return Caller{}, err
 	}
 	if token.Subject == "" {
@@ -118,7 +66,10 @@ func (v *Verifier) Verify(ctx context.Context, bearer string) (Caller, error) {
 // A claim that can't be read is an error, since a rule may hide something from a group.
 func groups(claims map[string]any, name string) (names []string, err error) {
 	if outer, inner, nested := strings.Cut(name, "."); nested && claims[name] == nil {
-		section, _ := claims[outer].(map[string]any)
+		section, isObject := claims[outer].(map[string]any)
+		if !isObject && claims[outer] != nil {
+			return nil, fmt.Errorf("the token's %s must be an object", outer)
+		}
 		return groups(section, inner)
 	}
 	items, isList := claims[name].([]any)

@@ -55,7 +55,11 @@ type Decision struct {
 // no proper answer is a refusal with [PolicyError]. Its message says where it
 // failed but not on which value, so it may be logged.
 func (p *Policy) Decide(ctx context.Context, in *Input) Decision {
-	value, err := evaluate(ctx, p.decision, in.value(), decisionTimeout)
+	return p.ask(ctx, p.decision, in.value())
+}
+
+func (p *Policy) ask(ctx context.Context, query rego.PreparedEvalQuery, input ast.Value) Decision {
+	value, err := evaluate(ctx, query, input, decisionTimeout)
 	if failure, ok := errors.AsType[*topdown.Error](err); ok {
 		if failure.Code == topdown.CancelErr {
 			return failed("the policy took longer than the limit of %v", decisionTimeout)

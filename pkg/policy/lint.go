@@ -113,23 +113,21 @@ func plainNegations(rule *ast.Rule) (found []*ast.Location) {
 }
 
 // mentions reports whether the rules may read a part of the input, by its name or by taking all that holds it.
-func mentions(rules map[*ast.Rule]bool, part ast.Ref) (found bool) {
-	for rule := range rules {
-		ast.WalkRefs(rule, func(ref ast.Ref) bool {
-			found = found || ref.HasPrefix(part) || part.HasPrefix(ref.GroundPrefix()) && ref.HasPrefix(ast.InputRootRef)
-			return found
-		})
-	}
-	return found
+func mentions(rules map[*ast.Rule]bool, part ast.Ref) bool {
+	return overlapsAny(part, refsTo(ast.InputRootRef, rules))
 }
 
 // noteNeeds finds what the team's rules read, so that the host gathers only that.
 func (p *Policy) noteNeeds() {
-	var own []*ast.Rule
+	p.ReadsHistory = mentions(p.reachable(p.ownRules()), ast.MustParseRef("input.history"))
+}
+
+// ownRules are the team's hide, deny and ask rules.
+func (p *Policy) ownRules() (own []*ast.Rule) {
 	for _, name := range teamRules {
 		own = append(own, p.compiler.GetRulesExact(ast.MustParseRef("data.rules."+name))...)
 	}
-	p.ReadsHistory = mentions(p.reachable(own), ast.MustParseRef("input.history"))
+	return own
 }
 
 // unknownInput says what is wrong with a reference such as input.arg.path,

@@ -9,7 +9,6 @@ package policy
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -62,9 +61,7 @@ func Compile(ctx context.Context, origin string, files Files) (*Policy, error) {
 	p.store = inmem.NewFromObjectWithOpts(source.bundle.Data, inmem.OptRoundTripOnWrite(false), inmem.OptReturnASTValuesOnRead(true))
 	source.bundle.Data = nil // the store has it now
 
-	modules := maps.Clone(source.modules)
-	maps.DeleteFunc(modules, func(_ string, module *ast.Module) bool { return isLibrarySuite(module) })
-	if p.compiler, err = p.compile(ctx, modules); err != nil {
+	if p.compiler, err = p.compile(ctx, source.deciding()); err != nil {
 		return nil, err
 	}
 	if err := p.checkLibraryVersion(ctx); err != nil {

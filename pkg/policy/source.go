@@ -146,6 +146,13 @@ func isLibrary(module *ast.Module) bool {
 	return module.Package.Path[1].Equal(ast.InternedTerm("mcpgate"))
 }
 
+// deciding returns the modules that a decision may need.
+func (s *source) deciding() map[string]*ast.Module {
+	modules := maps.Clone(s.modules)
+	maps.DeleteFunc(modules, func(_ string, module *ast.Module) bool { return isLibrarySuite(module) })
+	return modules
+}
+
 // The suite plays no part in a decision, and compiling it would slow every start.
 func isLibrarySuite(module *ast.Module) bool {
 	name := packageName(module)

@@ -22,9 +22,10 @@ type Question struct {
 
 // An Explanation is a decision, with where it comes from.
 type Explanation struct {
-	Name   string `json:"name"`
-	User   string `json:"user"`
-	Listed bool   `json:"listed"`
+	Name     string `json:"name"`
+	User     string `json:"user"`
+	Revision string `json:"revision,omitzero"` // of a recorded call
+	Listed   bool   `json:"listed"`
 	policy.Decision
 	Sources []Source `json:"sources"`
 	Remedy  string   `json:"remedy,omitzero"`

@@ -57,7 +57,9 @@ func HTTP(ctx context.Context, g *gate.Gate, opts HTTPOptions) error {
 	s.calls = quota{limit: settings.MaxCalls, each: maxInFlight, taken: map[string]int{}}
 	s.streams = quota{limit: settings.MaxSessions, each: maxUserSessions, taken: map[string]int{}}
 	if !opts.Settings.Auth.Anonymous {
-		s.verifier = identity.NewVerifier(opts.Settings.Auth)
+		s.verifier = identity.NewVerifier(opts.Settings.Auth, func(err error) {
+			opts.Log.Error().Msg("can't fetch the issuer's keys: " + untrusted.Line(untrusted.Shorten(err.Error(), 500)))
+		})
 	}
 	server := &http.Server{
 		Handler: s, ReadHeaderTimeout: headerTimeout, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,

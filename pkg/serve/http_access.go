@@ -95,8 +95,7 @@ func (s *service) authenticate(w http.ResponseWriter, r *http.Request) (identity
 		}
 		detail = untrusted.Line(untrusted.Shorten(err.Error(), 300))
 		if errors.Is(err, identity.ErrIssuerDown) {
-			s.Log.Error().Msg(detail)
-			unavailable(w, identity.ErrIssuerDown.Error())
+			unavailable(w, detail)
 			return caller, false
 		}
 		problem = `, error="invalid_token"`

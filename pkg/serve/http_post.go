@@ -14,6 +14,9 @@ import (
 // How much of a request is kept when there is no room for it: enough to refuse it, or to take a cancellation.
 const crowdedBytes = 16 << 10
 
+// These requests stay in memory for long, so they must be small.
+var keptBytes = map[string]int{"initialize": 64 << 10, "subscriptions/listen": 128 << 10, gate.Subscribe: 8 << 10}
+
 var noRoom = gate.Fault{Reason: gate.Busy, Message: fmt.Sprintf(
 	"too many requests are in flight (the limits are %d for each user, and service.max_calls): try again shortly", maxInFlight)}
 
@@ -47,6 +50,9 @@ func (s *service) post(w http.ResponseWriter, in *http.Request, caller identity.
 	r.user, r.send, r.header = caller.User, out.send, in.Header
 	if release == nil {
 		r.fault = &noRoom
+	}
+	if limit := keptBytes[r.message.Method]; limit > 0 && len(frame.Data) > limit {
+		r.refuse(&gate.Fault{Reason: gate.TooLarge, Message: fmt.Sprintf("the limit for %s is %d KiB", r.message.Method, limit>>10)})
 	}
 	ctx, session := in.Context(), (*session)(nil)
 	switch {

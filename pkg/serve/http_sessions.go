@@ -64,6 +64,7 @@ func (s *service) keep(caller identity.Caller) *keptSession {
 		}
 		return nil
 	})
+	kept.caller.Store(&caller)
 	all.byID[kept.id] = kept
 	return kept
 }
@@ -77,6 +78,7 @@ func (s *sessions) enter(w http.ResponseWriter, r *http.Request, caller identity
 		http.Error(w, "no such session: initialize again", http.StatusNotFound)
 		return nil
 	}
+	kept.caller.Store(&caller)
 	kept.requests++
 	return kept
 }

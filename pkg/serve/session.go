@@ -12,10 +12,12 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcpgate/mcpgate/pkg/gate"
+	"github.com/mcpgate/mcpgate/pkg/identity"
 	"github.com/mcpgate/mcpgate/pkg/policy"
 	"github.com/mcpgate/mcpgate/pkg/wire"
 )
@@ -30,9 +32,10 @@ type sender func(ctx context.Context, frame []byte) error
 type session struct {
 	id      string
 	gate    *gate.Gate
-	version string          // of the host
-	ctx     context.Context // ends with the session
-	push    sender          // for what no request has caused
+	version string                          // of the host
+	ctx     context.Context                 // ends with the session
+	push    sender                          // for what no request has caused
+	caller  atomic.Pointer[identity.Caller] // as of the latest request; nil unless the session outlives tokens
 
 	mu         sync.Mutex
 	hello      *hello // from initialize

@@ -8,6 +8,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpgate/mcpgate/pkg/gate"
+	"github.com/mcpgate/mcpgate/pkg/policy"
 	"github.com/mcpgate/mcpgate/pkg/wire"
 )
 
@@ -80,6 +81,9 @@ func (r *request) subscribe(ctx context.Context) gate.Reply {
 	request.Subscription = &gate.Subscription{Lifetime: lifetime, Updated: func(uri string) {
 		_ = s.push(lifetime, wire.Message{Method: "notifications/resources/updated", Params: wire.JSON(map[string]string{"uri": uri})}.Encode())
 	}}
+	if s.caller.Load() != nil {
+		request.Subscription.User = func() (policy.User, bool) { caller := s.caller.Load(); return caller.User, caller.Valid() }
+	}
 	reply := r.gate.Do(ctx, request)
 	if reply.Err != nil {
 		r.unsubscribe(ctx)

@@ -2,6 +2,7 @@ package untrusted
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf16"
@@ -28,6 +29,17 @@ func Line(text string) string {
 		return r < ' ' || r == '\u2028' || r == '\u2029' || isZeroWidth(r) || isHidden(r, previous)
 	}, braces)
 }
+
+// Cell is [Line] for a spreadsheet, which would run text that begins like a formula.
+// Where the separator is a semicolon, a cell begins after each one.
+func Cell(text string) string {
+	if text = Line(text); !strings.ContainsAny(text, "=+-@") {
+		return text
+	}
+	return formulaStart.ReplaceAllString(text, "$1'$2")
+}
+
+var formulaStart = regexp.MustCompile(`(^|;)([ "]*[=+@-])`)
 
 // RevealJSON spells the same characters as JSON escapes, so the value stays the same.
 func RevealJSON(encoded []byte) string {

@@ -42,6 +42,7 @@ type Options struct {
 	Logins  string   // the folder of a person's logins; "" to use none
 	Version string   // of the host
 	Grants  []string // what it may ask of a client; its catalog can depend on this
+	Shared  bool     // several users call it
 	Refresh time.Duration
 	Log     zerolog.Logger
 	Masker  untrusted.Masker

@@ -152,7 +152,11 @@ func (s *stream) route(message *wire.Message) {
 }
 
 // soleCaller returns the newest call in flight, if all of them come from one client.
+// On a shared server even that could be wrong: the message may be about another user's call that has ended.
 func (s *stream) soleCaller() (newest *waiter) {
+	if s.link.opts.Shared {
+		return nil
+	}
 	for _, w := range s.pending {
 		if !w.caused {
 			continue

@@ -20,7 +20,8 @@ import (
 
 // A Client speaks raw JSON-RPC to mcpgate run, so it can also say what no SDK would.
 type Client struct {
-	Host *exec.Cmd
+	Host   *exec.Cmd              // on stdio
+	Bearer atomic.Pointer[string] // over HTTP
 
 	t      testing.TB
 	opts   ClientOptions

@@ -77,14 +77,15 @@ func (e Endpoint) Connect(user string, claims ...Map) *Client {
 
 // ConnectAs is Connect for any kind of client. A reply that is not JSON-RPC comes as an error with the HTTP status for a code.
 func (e Endpoint) ConnectAs(opts ClientOptions, user string, claims ...Map) *Client {
-	c, bearer := newClient(e.project.T, opts), e.Bearer(user, claims...)
+	c := newClient(e.project.T, opts)
+	c.Bearer.Store(new(e.Bearer(user, claims...)))
 	ctx, cancel := context.WithCancel(context.Background())
 	c.stop = func() int { cancel(); return 0 }
 	c.t.Cleanup(cancel)
 	var session atomic.Value
 	session.Store("")
 	exchange := func(method, line string) {
-		response, err := e.open(ctx, method, e.URL, line, append(mirrored(line), "Authorization", bearer, "Mcp-Session-Id", session.Load().(string))...)
+		response, err := e.open(ctx, method, e.URL, line, append(mirrored(line), "Authorization", *c.Bearer.Load(), "Mcp-Session-Id", session.Load().(string))...)
 		status := 0
 		if err == nil {
 			defer response.Body.Close()

@@ -1,0 +1,36 @@
+import { toast } from "./dom.js";
+
+const pause = () => new Promise((resolve) => setTimeout(resolve, 1000));
+
+// watch calls changed with each new answer until the signal ends, and with null while the console is gone.
+export async function watch(path, signal, changed) {
+  for (let last; !signal?.aborted; await pause()) {
+    const text = await fetch(`api/${path}`, { signal }).then((response) => (response.ok ? response.text() : "null"), () => "null");
+    if (text !== last && !signal?.aborted) changed(JSON.parse((last = text)));
+  }
+}
+
+// follow calls changed with each line of an endless answer.
+export async function follow(path, signal, changed) {
+  for (; !signal.aborted; await pause()) {
+    try {
+      const reader = (await fetch(`api/${path}`, { signal })).body.pipeThrough(new TextDecoderStream()).getReader();
+      for (let part, rest = ""; !(part = await reader.read()).done; ) {
+        const lines = (rest + part.value).split("\n");
+        rest = lines.pop();
+        if (lines.length) changed(JSON.parse(lines.at(-1)));
+      }
+    } catch {
+      // The header says when the console is gone.
+    }
+  }
+}
+
+export async function act(path, order, done) {
+  try {
+    const response = await fetch(`api/${path}`, { method: "POST", body: JSON.stringify(order) });
+    toast(response.ok ? done : `Not done: ${await response.text()}`);
+  } catch {
+    toast("Not done: the console has stopped.");
+  }
+}

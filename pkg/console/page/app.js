@@ -1,0 +1,46 @@
+import { watch } from "./api.js";
+import { approvals } from "./approvals.js";
+import { audit } from "./audit.js";
+import { catalog } from "./catalog.js";
+import { code, el, plural, show } from "./dom.js";
+import { servers } from "./servers.js";
+
+// A page draws itself into main, and keeps that current until the signal ends.
+const pages = { servers, catalog, approvals, audit };
+let leaving;
+
+function route() {
+  const name = Object.keys(pages).find((page) => location.hash === `#${page}`) ?? "servers";
+  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
+  document.title = `${name[0].toUpperCase()}${name.slice(1)} · mcpgate`;
+  leaving?.abort();
+  leaving = new AbortController();
+  pages[name](document.querySelector("main"), leaving.signal);
+}
+
+function drawHeader(overview) {
+  const alert = (...text) => el("p", {}, text);
+  const alerts = document.getElementById("alerts");
+  if (!overview) return show(alerts, alert("The console has stopped. Run ", code("mcpgate console"), " for a new link."));
+
+  const { user, policy, active, running, problem } = overview;
+  const fact = (term, value, title = value) => el("div", {}, el("dt", {}, term), el("dd", { title }, value));
+  show(
+    document.getElementById("context"),
+    fact("User", user),
+    fact("Running", running.length ? plural(running.length, "host") : "no host"),
+    fact("Revision", active ? policy.revision : "none", policy.policy_digest),
+  );
+  const others = [...new Set(running)].filter((revision) => revision !== policy.revision);
+  show(
+    alerts,
+    !active && alert("No valid policy is active, so everything is refused."),
+    problem && alert(problem),
+    others.length && alert(`A running host is on another revision: ${others.join(", ")}.`),
+  );
+  Object.assign(document.getElementById("waiting"), { textContent: overview.approvals.length, hidden: !overview.approvals.length });
+}
+
+addEventListener("hashchange", route);
+route();
+watch("overview", undefined, drawHeader);

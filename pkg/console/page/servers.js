@@ -1,0 +1,45 @@
+import { act, watch } from "./api.js";
+import { badge, code, dialog, el, empty, heading, plural, show, table } from "./dom.js";
+
+const turn = ({ server, offer }, on) => act("switch", { server, offer, on }, `${server} is ${on ? "on" : "off"}.`);
+
+function askConsent(server) {
+  const { names } = server;
+  dialog(
+    `Turn on ${server.server}?`,
+    [
+      el("p", {}, `The model will be able to use ${plural(names.length, "name")}, approved by ${server.approved_by}.`),
+      names.length && table(["Name", "Kind", "Risk"], names.map(({ name, kind, risk }) => [code(name), kind, badge(risk)])),
+    ],
+    el("button", { id: "consent", class: "primary", click: () => turn(server, true) }, "Turn on"),
+  );
+}
+
+function row(server) {
+  const admitted = server.reason === "allowed";
+  const allowed = server.names.filter(({ kind }) => kind === "tool").length;
+  const toggle = el("button", {
+    id: `switch-${server.server}`,
+    role: "switch",
+    "aria-label": server.server,
+    "aria-checked": String(server.enabled && admitted),
+    disabled: !admitted,
+    click: () => (server.enabled ? turn(server, false) : askConsent(server)),
+  });
+  return [
+    el("strong", {}, server.server),
+    [badge(admitted ? server.state : "refused"), server.detail && el("small", {}, server.detail)],
+    admitted ? [el("meter", { value: allowed, max: server.offered || 1, "aria-hidden": "true" }), `${allowed} of ${plural(server.offered, "tool")}`] : "–",
+    server.approved_by ?? "nobody",
+    toggle,
+  ];
+}
+
+export function servers(main, signal) {
+  const list = el("div", {});
+  show(main, heading("Servers", "Policy admits a server. Your switch can only turn it off, in running hosts too."), list);
+  watch("servers", signal, (all) => {
+    if (all?.length) show(list, table(["Server", "State", "Allowed", "Approved by", "On"], all.map(row)));
+    else if (all) show(list, empty("No servers yet", "Add one to ", code("mcp.json"), ", then run ", code("mcpgate snapshot"), " and ", code("mcpgate accept"), "."));
+  });
+}

@@ -1,0 +1,145 @@
+package replay
+
+import (
+	"context"
+	stdjson "encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcpgate/mcpgate/pkg/audit"
+	"github.com/mcpgate/mcpgate/pkg/gate"
+	"github.com/mcpgate/mcpgate/pkg/policy"
+	"github.com/mcpgate/mcpgate/pkg/wire"
+)
+
+// A call is a record, with its input put together again.
+type call struct {
+	*audit.Record
+	input    policy.Input
+	standIns []string // the arguments whose values were withheld, in order
+}
+
+func recall(record *audit.Record) (c *call, err error) {
+	c = &call{Record: record}
+	if err := json.Unmarshal(record.Input, &c.input); err != nil {
+		return nil, err
+	}
+	if c.input.Args, err = policy.ParseObject(record.Args); err != nil {
+		return nil, err
+	}
+	for _, pointer := range record.Redacted {
+		if name := jsontext.Pointer(pointer).LastToken(); strings.HasPrefix(pointer, "/args/") {
+			c.input.Args[name], c.standIns = standIn(c.input.Args[name]), append(c.standIns, name)
+		}
+	}
+	return c, nil
+}
+
+var sketch = regexp.MustCompile(`^\[(string|number|array|object|boolean|null)(?:, (\d+) \w+)?\]$`)
+
+// standIn returns a value of the type that a record gives in place of a withheld one.
+func standIn(logged any) any {
+	text, _ := logged.(string)
+	parts := sketch.FindStringSubmatch(text)
+	switch {
+	case parts == nil:
+		return logged // only a part of it was masked
+	case parts[1] == "number" && (parts[2] == "1" || parts[2] == "2"):
+		return stdjson.Number("0") // too short for a fraction
+	}
+	return map[string]any{"string": "", "number": someNumber, "array": []any{}, "object": map[string]any{}, "boolean": false}[parts[1]]
+}
+
+// question holds all that a verdict depends on.
+func (c *call) question(withTime bool) string {
+	in := c.input
+	if !withTime {
+		in.Time = time.Time{}
+	}
+	return fmt.Sprintf("%s %s %s %s %q %s", c.PolicyDigest, c.Method, c.Decision, c.Reason, c.Redacted, wire.JSON(&in))
+}
+
+func (c *call) wasAllowed() bool { return c.Decision == audit.Verdict(true) }
+
+func (c *call) had(reasons ...policy.Reason) bool {
+	return slices.Contains(reasons, policy.Reason(c.Reason))
+}
+
+// refusedByHost is for what no policy could change. A malformed call is only asked about as a name.
+func (c *call) refusedByHost() bool {
+	return c.input.Phase != policy.Call && c.Method != gate.Complete || c.had(gate.RateLimited, gate.WriteKey, gate.Busy, gate.TooLarge,
+		gate.InvalidRequest, gate.NotSupported, gate.StateUnavailable, gate.AuditUnavailable, gate.ServerUnavailable, gate.ServerDisabled)
+}
+
+func (c *call) refusedByRule(ctx context.Context, then *past) bool {
+	return c.had(policy.Rule) || c.had(policy.ApprovalRequired) && then.Hindsight != nil && then.Bound(ctx, &c.input, c.Redacted).Mildest.Allow
+}
+
+// The host takes this argument out before policy and schema see it.
+func (c *call) dropWriteKey(row *policy.Row) {
+	if row != nil && row.WriteKey != "" {
+		delete(c.input.Args, policy.WriteKeyArg)
+		c.standIns = slices.DeleteFunc(c.standIns, func(name string) bool { return name == policy.WriteKeyArg })
+	}
+}
+
+// The host looks labels up only for a call whose verdict could depend on them.
+func (c *call) hasHistory(then *past) bool {
+	if len(c.input.History.Labels) > 0 || c.Method == gate.Complete {
+		return true
+	} else if then.Hindsight == nil {
+		return false
+	}
+	row := then.Row(c.input.Kind, c.Server, c.Name)
+	return c.Risk != "" && (then.ReadsHistory || row != nil && slices.Contains(row.Labels, "egress"))
+}
+
+func (c *call) unknown(then *past) []string {
+	if c.hasHistory(then) {
+		return c.Redacted
+	}
+	return append(slices.Clip(c.Redacted), "/history")
+}
+
+func (c *call) lacks(pointers ...string) bool {
+	return slices.ContainsFunc(c.Redacted, func(redacted string) bool {
+		return slices.ContainsFunc(pointers, func(pointer string) bool { return strings.HasPrefix(redacted, pointer) })
+	})
+}
+
+// missingFact says what the table would have to know, beyond the record, to give this reason.
+func (c *call) missingFact(reason policy.Reason) string {
+	neverStarted := c.input.Pin == "" && c.input.Server.Version == "" && !c.had(reason, policy.Allowed)
+	switch {
+	case reason == policy.ServerNotAllowed, reason == policy.ServerAsRoot, reason == policy.ServerHostFiles:
+	case c.lacks("/name", "/uri", "/server/name") && (c.Risk != "" || reason != policy.NotInTable):
+		return "its name or URI was not logged whole"
+	case reason == policy.ServerPin && c.lacks("/server/"):
+		return "the server's launch was not logged whole"
+	case reason == policy.DefinitionChanged && neverStarted, reason == policy.ServerPin && neverStarted && !c.wasAllowed():
+		return "the server was not running, so its definitions are not known"
+	case reason == policy.Allowed && c.had(gate.AmbiguousName):
+		return "two servers had the name"
+	}
+	return ""
+}
+
+func (c *call) allowed() Verdict {
+	if c.wasAllowed() {
+		return Verdict{Unchanged, c.Reason}
+	}
+	return Verdict{NowAllowed, "it was " + c.Reason}
+}
+
+func (c *call) denied(reason policy.Reason) Verdict {
+	if c.wasAllowed() {
+		return Verdict{NowDenied, string(reason)}
+	}
+	return Verdict{Unchanged, string(reason)}
+}

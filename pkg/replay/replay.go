@@ -1,0 +1,127 @@
+// Package replay decides recorded calls again, under another policy and without a server.
+//
+// A record withholds most values. What a call has passed before, and is unchanged, stands;
+// the rest is asked again, and where the answer depends on a withheld value there is none.
+package replay
+
+import (
+	"context"
+	"slices"
+
+	"github.com/mcpgate/mcpgate/pkg/audit"
+	"github.com/mcpgate/mcpgate/pkg/policy"
+	"github.com/mcpgate/mcpgate/pkg/release"
+)
+
+// A Change is what another policy does to a call.
+type Change string
+
+// The changes.
+const (
+	Unchanged    Change = "unchanged"
+	NowDenied    Change = "now_denied"
+	NowAllowed   Change = "now_allowed"
+	Undetermined Change = "undetermined"
+)
+
+// A Verdict is a change, with the new reason code or what is missing to know it.
+type Verdict struct {
+	Change Change `json:"change"`
+	Reason string `json:"reason"`
+}
+
+const (
+	maxRemembered = 16 << 20 // bytes of questions
+	maxPasts      = 8        // a log is read in order, so few revisions are in use at once
+)
+
+// A Replayer holds records against one policy.
+type Replayer struct {
+	policy   *policy.Hindsight
+	auditDir string
+	pasts    map[string]*past // by digest
+
+	verdicts   map[string]Verdict // by question
+	remembered int
+}
+
+// A past is a policy that once was active. Its fields are nil if its bundle is not in the archive.
+type past struct {
+	*policy.Hindsight
+	beyond   *policy.Hindsight // the new policy, less the rules that this one had
+	keepsAll bool              // the new policy has all of this one's rules
+	schemas  map[string]*looseSchema
+}
+
+// New returns a replayer for the log in a folder, whose archive it reads.
+func New(ctx context.Context, p *policy.Policy, auditDir string) (*Replayer, error) {
+	h, err := p.Hindsight(ctx)
+	return &Replayer{policy: h, auditDir: auditDir, pasts: map[string]*past{}, verdicts: map[string]Verdict{}}, err
+}
+
+func (r *Replayer) past(ctx context.Context, digest string) *past {
+	if r.pasts[digest] == nil {
+		if len(r.pasts) == maxPasts {
+			clear(r.pasts)
+		}
+		then := &past{schemas: map[string]*looseSchema{}}
+		if old, err := release.Archived(ctx, r.auditDir, digest); err == nil {
+			then.Hindsight, _ = old.Hindsight(ctx) // with less to go by, more is undetermined
+			then.beyond, then.keepsAll, _ = r.policy.Beyond(ctx, old)
+		}
+		r.pasts[digest] = then
+	}
+	return r.pasts[digest]
+}
+
+// Decide takes the record of a call.
+func (r *Replayer) Decide(ctx context.Context, record *audit.Record) Verdict {
+	if record.PolicyDigest == r.policy.Digest {
+		return Verdict{Unchanged, record.Reason}
+	}
+	c, err := recall(record)
+	if err != nil {
+		return Verdict{Undetermined, "the record's input can't be read"}
+	}
+	question := c.question(r.policy.Reads("/time"))
+	verdict, known := r.verdicts[question]
+	if !known {
+		if r.remembered += len(question); r.remembered > maxRemembered {
+			clear(r.verdicts)
+			r.remembered = 0
+		}
+		verdict = r.decide(ctx, c, r.past(ctx, record.PolicyDigest))
+		r.verdicts[question] = verdict
+	}
+	return verdict
+}
+
+func (r *Replayer) decide(ctx context.Context, c *call, then *past) Verdict {
+	if c.refusedByHost() {
+		return Verdict{Unchanged, c.Reason}
+	}
+	c.dropWriteKey(r.policy.Row(c.input.Kind, c.Server, c.Name))
+	rules := r.policy
+	if c.wasAllowed() && then.beyond != nil {
+		rules = then.beyond
+	}
+	bounds := rules.Bound(ctx, &c.input, c.unknown(then))
+	if row := r.policy.Row(c.input.Kind, c.Server, c.Name+bounds.Mildest.Pattern); row != nil && slices.Contains(row.Labels, "egress") && !c.hasHistory(then) {
+		worst := c.input
+		worst.History.Labels = []string{"private", "untrusted"}
+		if bounds.Strictest.Allow && !rules.Decide(ctx, &worst).Allow {
+			return c.unlessInvalid(r.policy, then, Verdict{Undetermined, "the user's labels were not recorded"})
+		}
+	}
+	switch missing := c.missingFact(bounds.Mildest.Reason); {
+	case missing != "":
+		return Verdict{Undetermined, missing}
+	case !bounds.Mildest.Allow:
+		return c.denied(bounds.Mildest.Reason)
+	case bounds.Strictest.Allow:
+		return c.unlessInvalid(r.policy, then, c.allowed())
+	case then.keepsAll && c.refusedByRule(ctx, then):
+		return Verdict{Unchanged, c.Reason}
+	}
+	return c.unlessInvalid(r.policy, then, Verdict{Undetermined, "a rule reads a value that was not logged"})
+}

@@ -1,0 +1,20 @@
+package harness
+
+import (
+	"bufio"
+	"strings"
+	"syscall"
+)
+
+// Console starts mcpgate console, and returns the link that it prints.
+func (p *Project) Console() string {
+	p.T.Helper()
+	cmd := p.Command("mcpgate", "console")
+	out, err := cmd.StdoutPipe()
+	Must(p.T, err)
+	Must(p.T, cmd.Start())
+	p.T.Cleanup(func() { _, _ = cmd.Process.Signal(syscall.SIGTERM), cmd.Wait() })
+	link, err := bufio.NewReader(out).ReadString('\n')
+	Must(p.T, err)
+	return strings.TrimSpace(link)
+}
