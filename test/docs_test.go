@@ -55,3 +55,8 @@ func TestTheServicesExampleSettingsLoad(t *testing.T) {
 		Equal(t, "listen", settings.Listen, "0.0.0.0:8080")
 	}
 }
+
+func TestTheAuditPagesCommands(t *testing.T) {
+	t.Parallel()
+	Equal(t, "commands", SupportBot(t).Transcript(Code(Page(t, "docs/audit.md"), "console")), 6)
+}

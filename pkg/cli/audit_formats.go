@@ -29,7 +29,7 @@ func recordWriter(out *bufio.Writer, format string) func(*audit.Record) error {
 }
 
 func tableWriter(out *bufio.Writer) func(*audit.Record) error {
-	const layout = "%-20s  %-24s  %-14s  %-28s  %-18s  %-9s  %-12s  %s\n"
+	const layout = "%-20s  %-24s  %-14s  %-28s  %-18s  %-9s  %-15s  %s\n"
 	header := fmt.Sprintf(layout, "TIME", "ID", "USER", "NAME", "VERDICT", "OUTCOME", "REVISION", "ALLOWED BY")
 	return func(r *audit.Record) error {
 		verdict, outcome, by := r.Reason, string(r.Outcome), r.By
@@ -40,7 +40,7 @@ func tableWriter(out *bufio.Writer) func(*audit.Record) error {
 		}
 		cell := func(text string) string { return untrusted.Line(cmp.Or(text, "-")) }
 		_, err := fmt.Fprintf(out, header+layout, r.Time.UTC().Format(time.RFC3339), cell(r.ID), cell(r.User), cell(r.Subject()),
-			cell(verdict), cell(outcome), cell(untrusted.Shorten(r.Revision, 19)), cell(by))
+			cell(verdict), cell(outcome), cell(untrusted.Shorten(r.Revision, 14)), cell(by))
 		header = ""
 		return err
 	}

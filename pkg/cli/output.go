@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -101,13 +102,18 @@ func printJSON[T any](w io.Writer, value T) error {
 
 // printTable aligns rows under a header. Each cell stays on its line, whatever it holds.
 func printTable(w io.Writer, header []string, rows [][]string) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	var aligned strings.Builder
+	table := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
 	for _, row := range append([][]string{header}, rows...) {
 		cells := make([]string, len(row))
 		for i, cell := range row {
 			cells[i] = untrusted.Line(cell)
 		}
-		fmt.Fprintln(table, strings.TrimRight(strings.Join(cells, "\t"), "\t"))
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
-	return table.Flush()
+	_ = table.Flush() // to memory
+	_, err := io.WriteString(w, padding.ReplaceAllString(aligned.String(), "\n"))
+	return err
 }
+
+var padding = regexp.MustCompile(` +\n`)

@@ -98,7 +98,7 @@ type Consent struct {
 	Names      []Entry       `json:"names"`
 }
 
-// Consents lists what policy lets each server show a user. It starts none, so it goes by the table.
+// Consents lists what policy lets each server show a user. It starts none: of one that is not up, it goes by the table.
 func (g *Gate) Consents(ctx context.Context, user policy.User) (consents []Consent) {
 	rev := g.current(ctx)
 	for _, name := range slices.Sorted(maps.Keys(g.servers)) {
@@ -116,7 +116,7 @@ func (g *Gate) Consents(ctx context.Context, user policy.User) (consents []Conse
 			}
 		}
 		for _, t := range targets {
-			s := g.subject(rev, user, t, notAdmitted)
+			s := g.subject(rev, user, t, g.lastOffer(user, name))
 			if decision := rev.decide(ctx, &s.input); decision.Allow {
 				consent.Names = append(consent.Names, Entry{Kind: t.kind, Name: t.listedAs(), Server: name, Decision: decision})
 			}

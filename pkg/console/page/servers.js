@@ -1,5 +1,5 @@
 import { act, watch } from "./api.js";
-import { badge, code, dialog, el, empty, heading, plural, show, table } from "./dom.js";
+import { badge, code, dialog, el, empty, heading, plural, show, svg, table } from "./dom.js";
 
 const turn = ({ server, offer }, on) => act("switch", { server, offer, on }, `${server} is ${on ? "on" : "off"}.`);
 
@@ -15,6 +15,9 @@ function askConsent(server) {
   );
 }
 
+const share = (part, whole) =>
+  svg("svg", { class: "share", viewBox: `0 0 ${whole} 1`, preserveAspectRatio: "none", "aria-hidden": "true" }, svg("rect", { class: "allowed", width: part, height: 1 }));
+
 function row(server) {
   const admitted = server.reason === "allowed";
   const allowed = server.names.filter(({ kind }) => kind === "tool").length;
@@ -29,7 +32,7 @@ function row(server) {
   return [
     el("strong", {}, server.server),
     [badge(admitted ? server.state : "refused"), server.detail && el("small", {}, server.detail)],
-    admitted ? [el("meter", { value: allowed, max: server.offered || 1, "aria-hidden": "true" }), `${allowed} of ${plural(server.offered, "tool")}`] : "–",
+    admitted ? [share(allowed, server.offered || 1), `${allowed} of ${plural(server.offered, "tool")}`] : "–",
     server.approved_by ?? "nobody",
     toggle,
   ];
