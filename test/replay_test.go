@@ -38,6 +38,8 @@ func TestReplayNeverGuesses(t *testing.T) {
 		"an ask on a withheld value":  {after: version{rules: `ask contains "x" if input.args.secret == "b"`}, want: replay.Undetermined},
 		"one rule of each":            {after: version{rules: onSecret + onRepo}, want: replay.NowDenied},
 		"a rule for another tool":     {after: version{rules: `deny contains "x" if { input.args.secret == "b"; input.name == "other" }`}, want: replay.Unchanged},
+		"a rule that may fail":        {after: version{rules: `deny contains "x" if { to_number(input.args.secret) > 5; count(input.user.groups) > 5 }`}, want: replay.Undetermined},
+		"the labels are others":       {version{row: Map{"labels": []string{"egress"}}}, version{row: Map{"labels": []string{"egress", "private"}}}, replay.Undetermined},
 		"a rule on a missing value":   {after: version{rules: `deny contains "x" if input.args.force`}, want: replay.Unchanged},
 		"a rule on all arguments":     {after: version{rules: `deny contains "x" if contains(json.marshal(input.args), "b0")`}, want: replay.Undetermined},
 		"a negated rule":              {after: version{rules: `deny contains "x" if not startswith(input.args.secret, "a")`}, want: replay.Undetermined},
@@ -103,6 +105,8 @@ func TestExplainGoesByTheBundleThatDecided(t *testing.T) {
 	logged := p.LastEnd().ID
 	p.Run(1, "call", "s.get", "--args", `{"secret":"x"}`)
 	withheld := p.LastEnd().ID
+	p.Run(1, "call", "s.x; echo $(id)")
+	Contains(t, p.Run(1, "explain", p.LastEnd().ID).Stdout, "allow s.'x; echo $(id)' ")
 	p.Run(0, "call", "s.get")
 	Must(t, os.RemoveAll(p.Path("policy")))
 	Contains(t, p.Run(1, "explain", logged).Stdout, "revision r1", "not that one", "rules.rego:6: this deny rule holds")

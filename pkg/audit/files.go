@@ -72,7 +72,7 @@ func (p Place) String() string {
 // lines reads a file that may still be growing.
 type lines struct {
 	Place
-	unended []byte // what follows the last newline
+	torn bool // something follows the last line
 
 	file    *os.File
 	scanner *bufio.Scanner
@@ -86,9 +86,9 @@ func openLines(after Place) (*lines, error) {
 	l := &lines{Place: after, file: file, scanner: bufio.NewScanner(io.NewSectionReader(file, after.offset, 1<<62))}
 	l.scanner.Buffer(make([]byte, 16<<10), longestLine)
 	l.scanner.Split(func(data []byte, atEnd bool) (int, []byte, error) {
-		length, line, err := bufio.ScanLines(data, false)
+		length, line, err := bufio.ScanLines(data, atEnd && wire.AsObject(data) != nil) // a whole record needs no newline
 		if l.offset += int64(length); length == 0 && atEnd {
-			l.unended = data
+			l.torn = len(data) > 0
 		}
 		return length, line, err
 	})
@@ -118,9 +118,25 @@ func began(after Place) time.Time {
 		return time.Time{}
 	}
 	defer l.file.Close()
-	var first struct {
-		Time time.Time `json:"time"`
+	return timeOf(l.next())
+}
+
+// ended is the time of a file's last record, or zero if that can't be told from its tail.
+func ended(path string, size int64) time.Time {
+	l, err := openLines(Place{File: path, offset: max(0, size-16<<10)})
+	if err != nil {
+		return time.Time{}
 	}
-	_ = json.Unmarshal(l.next(), &first, wire.Lenient)
-	return first.Time
+	defer l.file.Close()
+	var last time.Time
+	for line := l.next(); line != nil; line = l.next() {
+		last = timeOf(line)
+	}
+	return last
+}
+
+func timeOf(line []byte) time.Time {
+	var found links
+	_ = json.Unmarshal(line, &found, wire.Lenient)
+	return found.Time
 }

@@ -25,7 +25,7 @@ const (
 // It gives events, end records, and each start record that has no end, with the outcome unknown.
 type Reader struct {
 	Dir string
-	// Since lets it skip the files that were last written before.
+	// Since lets it skip the files that end before.
 	Since time.Time
 	// Skipped, if set, is told of each line that is not a record.
 	Skipped func(Place)
@@ -96,10 +96,7 @@ func byTime(a, b *cursor) int { return cmp.Or(a.time.Compare(b.time), cmp.Compar
 func (r *Reader) cursors() (cursors []*cursor, err error) {
 	all, err := chains(r.Dir)
 	for _, chain := range all {
-		chain.files = slices.DeleteFunc(chain.files, func(file string) bool {
-			info, err := os.Stat(file)
-			return err == nil && (info.Size() <= r.reached[file].offset || info.ModTime().Before(r.Since))
-		})
+		chain.files = slices.DeleteFunc(chain.files, r.hasNothingNew)
 		if c := (&cursor{Reader: r, chain: chain}); len(c.files) > 0 {
 			c.time = began(c.resume())
 			cursors = append(cursors, c)
@@ -109,6 +106,19 @@ func (r *Reader) cursors() (cursors []*cursor, err error) {
 	}
 	slices.SortFunc(cursors, byTime)
 	return cursors, err
+}
+
+func (r *Reader) hasNothingNew(file string) bool {
+	info, err := os.Stat(file)
+	if err != nil {
+		return false // opening it will say why
+	}
+	if _, seen := r.reached[file]; !seen && !r.Since.IsZero() {
+		if last := ended(file, info.Size()); !last.IsZero() && last.Before(r.Since) {
+			r.reached[file] = Place{File: file, offset: info.Size()}
+		}
+	}
+	return info.Size() <= r.reached[file].offset
 }
 
 func (c *cursor) resume() Place { return cmp.Or(c.reached[c.files[0]], Place{File: c.files[0]}) }

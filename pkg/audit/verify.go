@@ -7,6 +7,7 @@ import (
 	"crypto/hmac"
 	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -25,22 +26,21 @@ type Finding struct {
 
 // A Verification is the result of [Verify]. Its lists hold the first hundred findings.
 type Verification struct {
-	OK        bool      `json:"ok"`
-	Records   int       `json:"records"`
-	Files     int       `json:"files"`
-	Faults    int       `json:"faults"`
-	Unclosed  int       `json:"unclosed"`  // chains of hosts that are running or crashed, whose ends can't be checked
-	Unchecked int       `json:"unchecked"` // keyed records, for lack of the key
-	Problems  []Finding `json:"problems"`
-	Notes     []Finding `json:"notes"` // what a crash or the retention explains
+	OK       bool      `json:"ok"`
+	Records  int       `json:"records"`
+	Files    int       `json:"files"`
+	Faults   int       `json:"faults"`
+	Unclosed int       `json:"unclosed"` // chains of hosts that are running or crashed, whose ends can't be checked
+	Problems []Finding `json:"problems"`
+	Notes    []Finding `json:"notes"` // what a crash or the retention explains
 }
 
 // Verify checks each chain in a folder, with the options that it was written with.
 func Verify(ctx context.Context, opts Options) (*Verification, error) {
 	all, err := chains(opts.Dir)
-	v := new(Verification)
+	v, firsts := new(Verification), map[string]string{}
 	for _, c := range all {
-		w := walk{Verification: v, opts: opts, sealer: newSealer(opts.Key), prev: genesis, last: Place{File: c.base + closedSuffix}}
+		w := walk{Verification: v, opts: opts, sealer: newSealer(opts.Key), prev: genesis, firsts: firsts, last: Place{File: c.base + closedSuffix}}
 		if err := w.chain(ctx, c); err != nil {
 			return nil, err
 		}
@@ -57,6 +57,8 @@ type walk struct {
 	seq    uint64 // the highest so far
 	prev   string // "" after a fault, so that one is reported once
 	last   Place
+	torn   bool              // the latest file is
+	firsts map[string]string // the file that each chain's first line was seen in
 }
 
 // links are the members of a line that hold the chain together.
@@ -78,10 +80,8 @@ func (w *walk) chain(ctx context.Context, c chain) error {
 		for line := l.next(); line != nil && ctx.Err() == nil; line = l.next() {
 			w.line(l.Place, line)
 		}
-		if at := (Place{File: file, Line: l.Line + 1}); wire.AsObject(l.unended) != nil {
-			w.line(at, l.unended)
-		} else if len(l.unended) > 0 {
-			w.note(at, "torn", "the last line is incomplete, as a crash or a full disk leaves it")
+		if w.torn = l.torn; l.torn {
+			w.note(Place{File: file, Line: l.Line + 1}, "torn", "the last line is incomplete, as a crash, a full disk or an interrupted copy leaves it")
 		}
 		if err := cmp.Or(l.close(), ctx.Err()); err != nil {
 			return err
@@ -103,7 +103,12 @@ func (w *walk) line(at Place, line []byte) {
 	}
 	w.Records++
 	prev, next := w.prev, w.seq+1
-	w.prev, w.last = link(line), at
+	if w.prev, w.last = link(line), at; next == 1 {
+		if other, isCopy := w.firsts[w.prev]; isCopy {
+			w.fault(at, "copied", "this chain is a copy of that in %s", filepath.Base(other))
+		}
+		w.firsts[w.prev] = at.File
+	}
 	switch {
 	case found.V > Version:
 		w.fault(at, "unreadable", "this record has format %d, from a newer mcpgate: upgrade", found.V)
@@ -125,7 +130,9 @@ func (w *walk) sealed(at Place, line []byte) bool {
 	open, sum := unseal(line)
 	switch keyed := bytes.HasPrefix(sum, []byte(keyedSum)); {
 	case keyed && w.opts.Key == nil:
-		w.Unchecked++
+		if w.seq == 0 {
+			w.fault(at, "keyed", "this chain is keyed, so it can't be checked without audit.key_file")
+		}
 		return true
 	case hmac.Equal(sum, w.sealer.appendSum(nil, open)):
 		return true
@@ -142,17 +149,16 @@ func (w *walk) sealed(at Place, line []byte) bool {
 // end holds the chain against what its host noted when it closed the log.
 func (w *walk) end(at Place, closing []byte) {
 	var want links
-	prev, unchecked := w.prev, w.Unchecked
+	prev := w.prev
 	switch {
 	case json.Unmarshal(closing, &want) != nil:
 		w.fault(at, "edited", "this file was edited")
-	case !w.sealed(at, closing):
+	case !w.sealed(at, closing), w.torn && want.Seq == w.seq+1:
 	case want.Seq > w.seq:
 		w.fault(w.last, "removed", "%s should come at the end, but was removed", span(w.seq+1, want.Seq))
 	case want.Seq < w.seq || prev != "" && want.Prev != prev:
 		w.fault(w.last, "edited", "the log did not end with this line when it was closed")
 	}
-	w.Unchecked = unchecked
 }
 
 func span(first, last uint64) string {

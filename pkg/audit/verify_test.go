@@ -58,6 +58,7 @@ func TestVerifySaysWhatHappenedAndWhere(t *testing.T) {
 	}{
 		{"true []", func(l lines) lines { return l }},
 		{"true []", func(l lines) lines { return lines{"\ufeff", strings.ReplaceAll(strings.Join(l, ""), "\n", "\r\n")} }},
+		{"true []", func(l lines) lines { l[9] = strings.TrimSpace(l[9]); return l }},
 		{"false [edited@1]", edit(1)},
 		{"false [edited@5]", edit(5)},
 		{"false [edited@10]", edit(10)},
@@ -67,7 +68,7 @@ func TestVerifySaysWhatHappenedAndWhere(t *testing.T) {
 		{"false [removed@5 reordered@6]", func(l lines) lines { l[4], l[5] = l[5], l[4]; return l }},
 		{"false [reordered@6]", func(l lines) lines { return slices.Insert(l, 5, l[4]) }},
 		{"false [edited@6]", func(l lines) lines { return slices.Insert(l, 5, "{}\n") }},
-		{"false [removed@9 torn@10]", func(l lines) lines { l[9] = l[9][:40]; return l }},
+		{"true [torn@10]", func(l lines) lines { l[9] = l[9][:40]; return l }},
 	} {
 		for _, key := range [][]byte{nil, []byte("a key")} {
 			opts := audit.Options{Dir: t.TempDir(), Key: key}
@@ -98,6 +99,24 @@ func TestAKeyedChainCannotBeRebuiltWithoutTheKey(t *testing.T) {
 		if v := must(audit.Verify(t.Context(), audit.Options{Dir: dir, Key: []byte("the key")})); v.Faults < 10 {
 			t.Errorf("%+v", v)
 		}
+	}
+}
+
+func TestAKeyedChainNeedsItsKeyAndIsReadOnceAndWhole(t *testing.T) {
+	opts, records := audit.Options{Dir: t.TempDir(), Key: []byte("a key")}, 0
+	file := written(t, opts)[0]
+	if got := found(t, audit.Options{Dir: opts.Dir}); got != "false [keyed@1]" {
+		t.Errorf("without the key: %s", got)
+	}
+	check(t, os.Truncate(file, must(os.Stat(file)).Size()-1))
+	check(t, os.Chtimes(file, time.Unix(1, 0), time.Unix(1, 0)))
+	reader := audit.Reader{Dir: opts.Dir, Since: time.Now().Add(-time.Hour)}
+	if check(t, reader.Each(t.Context(), func(*audit.Record) error { records++; return nil })); records != 10 {
+		t.Errorf("without the last newline, and backdated: %d records", records)
+	}
+	check(t, os.Link(file, filepath.Join(opts.Dir, "copy.jsonl")))
+	if got := found(t, opts); got != "false [copied@1]" {
+		t.Errorf("with a copy: %s", got)
 	}
 }
 

@@ -51,7 +51,7 @@ func csvWriter(out *csv.Writer) func(*audit.Record) error {
 	return func(r *audit.Record) error {
 		cells := []string{
 			r.Time.Format(time.RFC3339Nano), r.ID, r.Event, r.Method, r.User, r.Server, r.Name, r.Decision, r.Reason, string(r.Outcome),
-			r.Risk, r.ApprovedBy, r.By, r.Revision, r.PolicyDigest, strconv.FormatFloat(r.DurationMS, 'f', -1, 64), string(r.Args), r.Detail,
+			r.Risk, r.ApprovedBy, r.By, r.Revision, r.PolicyDigest, strconv.FormatFloat(r.DurationMS, 'f', -1, 64), untrusted.RevealJSON(r.Args), r.Detail,
 		}
 		for i, cell := range cells {
 			cells[i] = untrusted.Cell(cell)

@@ -46,6 +46,9 @@ func (a *app) replayCommand() *cobra.Command {
 			}
 			return nil
 		})
+		for _, missing := range replayer.Unarchived {
+			a.say("warning: more is undetermined without an archived bundle: " + missing.Error())
+		}
 		if report.Sort(); err == nil && asJSON {
 			err = printJSON(a.out, report)
 		} else if err == nil {

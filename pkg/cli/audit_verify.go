@@ -55,9 +55,6 @@ func (a *app) printVerification(v *audit.Verification) {
 	if v.Unclosed > 0 {
 		a.printf("note: %s had not closed the log, being still at work or killed: lines cut from those ends would not show", count(v.Unclosed, "host"))
 	}
-	if v.Unchecked > 0 {
-		a.printf("note: %s keyed, but audit.key_file is not set: a rebuilt chain would not show", count(v.Unchecked, "record"))
-	}
 	if v.OK {
 		a.printf("OK: %s in %s.", count(v.Records, "record"), count(v.Files, "file"))
 	} else {

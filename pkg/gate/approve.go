@@ -67,15 +67,8 @@ func (c *call) approve(ctx context.Context) error {
 	}
 	c.decision.Messages = append(c.decision.Messages, fmt.Sprintf(
 		"%s must approve it at a terminal with `mcpgate approve %s --config %s`, after which this same call passes once",
-		who, id, shellWord(c.gate.opts.Settings.File)))
+		who, id, untrusted.ShellWord(c.gate.opts.Settings.File)))
 	return errRefused
-}
-
-func shellWord(text string) string {
-	if strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-") == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 func (c *call) approval() state.Approval {

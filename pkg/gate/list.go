@@ -101,7 +101,7 @@ func (g *Gate) entries(ctx context.Context, rev *revision, user policy.User, met
 		}
 		for _, list := range listings {
 			if method == list.method || method == ListAll {
-				entries = append(entries, g.judgeList(ctx, rev, user, name, offer, list)...)
+				entries = append(entries, g.judgeListOnce(ctx, rev, user, name, offer, list)...)
 			}
 		}
 	}

@@ -10,7 +10,10 @@ import (
 // Clients add a prefix of their own, and models' APIs stop at 64.
 const maxWireName = 48
 
-var illegalOnWire = regexp.MustCompile(`[^A-Za-z0-9_-]`)
+var (
+	illegalOnWire = regexp.MustCompile(`[^A-Za-z0-9_-]`)
+	endsInDigest  = regexp.MustCompile(`_[0-9a-f]{8}$`)
+)
 
 // WireName is what a client calls a server's tool. It depends on nothing else,
 // so it is stable. A name that had to be altered ends in a digest of the original.

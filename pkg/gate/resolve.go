@@ -80,16 +80,24 @@ func (g *Gate) soleVisible(ctx context.Context, rev *revision, user policy.User,
 
 // attribute finds whose name an unrouted one is. That is only for its record.
 func (c *call) attribute(kind string) target {
-	style, guess := c.gate.opts.Settings.Names, target{kind: kind, name: c.Name}
+	guess := target{kind: kind, name: c.Name}
 	for _, server := range slices.Sorted(maps.Keys(c.gate.servers)) {
-		for name := range definitions(c.gate.lastOffer(c.User, server), kind) {
-			if name == c.Name || strings.HasPrefix(c.Name, server[:1]) && WireName(style, server, name) == c.Name {
-				return target{kind, server, name}
-			}
+		offered := definitions(c.gate.lastOffer(c.User, server), kind)
+		if offered[c.Name].Pin != "" {
+			return target{kind, server, c.Name}
 		}
 		for _, separator := range []string{"__", "."} {
 			if name, ok := strings.CutPrefix(c.Name, server+separator); ok && kind != policy.KindResource {
-				guess = target{kind, server, name}
+				if guess = (target{kind, server, name}); offered[name].Pin != "" {
+					return guess
+				}
+			}
+		}
+		if strings.HasPrefix(c.Name, server[:1]) && endsInDigest.MatchString(c.Name) {
+			for name := range offered {
+				if WireName(c.gate.opts.Settings.Names, server, name) == c.Name {
+					return target{kind, server, name}
+				}
 			}
 		}
 	}

@@ -8,12 +8,13 @@ import (
 	"github.com/mcpgate/mcpgate/pkg/policy"
 )
 
-// A revision is one policy with what the gate derives from it. It never changes.
+// A revision is one policy with what the gate derives from it.
 // The zero value stands for having no policy.
 type revision struct {
 	policy  *policy.Policy
 	servers []string // that have a table, in order
 	routes  map[route][]target
+	lists   listCache
 }
 
 type route struct{ kind, wireName string }

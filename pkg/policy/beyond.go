@@ -13,14 +13,14 @@ import (
 // those, they need not be asked again. keepsAll says that the older one had no others.
 func (h *Hindsight) Beyond(ctx context.Context, older *Policy) (rest *Hindsight, keepsAll bool, err error) {
 	had, kept := map[string]bool{}, map[string]bool{}
-	for _, rule := range older.ownRules() {
+	for _, rule := range older.rules(teamRules...) {
 		had[older.meaning(ctx, rule)] = true
 	}
 	modules := h.source.deciding()
 	for file, module := range h.compiler.Modules {
 		trimmed := modules[file].Copy()
 		for i, rule := range slices.Backward(module.Rules) {
-			if !slices.Contains(h.ownRules(), rule) {
+			if !slices.Contains(h.rules(teamRules...), rule) {
 				continue
 			}
 			if meaning := h.meaning(ctx, rule); had[meaning] {

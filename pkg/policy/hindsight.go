@@ -3,9 +3,7 @@ package policy
 import (
 	"context"
 	"slices"
-	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/rego"
 )
@@ -36,9 +34,9 @@ type Bounds struct {
 
 // Hindsight prepares the policy for records.
 func (p *Policy) Hindsight(ctx context.Context) (h *Hindsight, err error) {
-	reachable := p.reachable(p.ownRules())
+	reachable := p.reachable(p.rules(teamRules...))
 	h = &Hindsight{Policy: p, reads: refsTo(ast.InputRootRef, reachable), lookups: lookups(reachable), sets: map[string]ruleSet{}}
-	for _, rule := range p.ownRules() {
+	for _, rule := range p.rules(teamRules...) {
 		name, set := ruleName(rule), ruleSet{}
 		if _, done := h.sets[name]; done {
 			continue
@@ -79,7 +77,7 @@ func (h *Hindsight) Bound(ctx context.Context, in *Input, withheld []string) Bou
 			value, err := evaluate(ctx, set.whole, input, decisionTimeout, rego.EvalQueryTracer(tracer), rego.EvalRuleIndexing(false))
 			if messages = value; err != nil || tracer.readers != nil {
 				standInsRead = true
-				if messages, possible = set.bound(ctx, input, unknown); possible != nil {
+				if messages, possible = set.bound(ctx, input, &readTracer{source: h.source, lookups: h.lookups, unknown: unknown}); possible != nil {
 					bounds.Readers = append(bounds.Readers, tracer.readers...)
 				}
 			}
@@ -104,9 +102,9 @@ func (h *Hindsight) exactly(ctx context.Context, in *Input) Bounds {
 
 // bound returns the messages that a set certainly has, and if it may have more, those too.
 // Partial evaluation finds the rules that fail, or hold, on the known values alone.
-func (s ruleSet) bound(ctx context.Context, input ast.Value, unknown []ast.Ref) (certain, possible ast.Value) {
-	terms := make([]*ast.Term, len(unknown))
-	for i, ref := range unknown {
+func (s ruleSet) bound(ctx context.Context, input ast.Value, reads *readTracer) (certain, possible ast.Value) {
+	terms := make([]*ast.Term, len(reads.unknown))
+	for i, ref := range reads.unknown {
 		terms[i] = ast.NewTerm(ref)
 	}
 	ctx, cancel := context.WithTimeout(ctx, decisionTimeout)
@@ -115,7 +113,10 @@ func (s ruleSet) bound(ctx context.Context, input ast.Value, unknown []ast.Ref) 
 	left, err := s.partial.Partial(ctx, rego.EvalParsedInput(input), rego.EvalParsedUnknowns(terms))
 	switch {
 	case err == nil && len(left.Queries) == 0:
-		return ast.NewSet(), nil
+		// No rule can hold, but one that gets as far as the value may fail on it, which refuses too.
+		if _, err := evaluate(ctx, s.whole, input, decisionTimeout, rego.EvalQueryTracer(reads)); err == nil && reads.readers == nil {
+			return ast.NewSet(), nil
+		}
 	case err == nil && slices.ContainsFunc(left.Queries, holdsAlways):
 		return some, nil
 	}
@@ -133,31 +134,4 @@ func (h *Hindsight) suppose(ctx context.Context, in *Input, messages ast.Object)
 	input := in.value().(ast.Object)
 	input.Insert(text("supposed"), ast.NewTerm(messages))
 	return h.ask(ctx, h.supposed, input)
-}
-
-func inputRef(pointer string) ast.Ref {
-	ref := ast.InputRootRef.Copy()
-	for token := range jsontext.Pointer(pointer).Tokens() {
-		if ref = append(ref, ast.StringTerm(token)); token == "launch" && strings.HasPrefix(pointer, "/server/") {
-			break // a number follows, not a name
-		}
-	}
-	return ref
-}
-
-func overlapsAny(ref ast.Ref, others []ast.Ref) bool {
-	return slices.ContainsFunc(others, func(other ast.Ref) bool { return ref.HasPrefix(other) || other.HasPrefix(ref) })
-}
-
-// refsTo returns the fixed beginnings of the rules' references into a document.
-func refsTo(root ast.Ref, rules map[*ast.Rule]bool) (refs []ast.Ref) {
-	for rule := range rules {
-		ast.WalkRefs(rule, func(ref ast.Ref) bool {
-			if ref.HasPrefix(root) {
-				refs = append(refs, ref.GroundPrefix())
-			}
-			return false
-		})
-	}
-	return refs
 }

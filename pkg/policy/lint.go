@@ -83,25 +83,6 @@ func isTest(rule *ast.Rule) bool {
 	return strings.HasPrefix(ruleName(rule), "test_") || strings.HasPrefix(ruleName(rule), "todo_test_")
 }
 
-func (p *Policy) reachable(roots []*ast.Rule) map[*ast.Rule]bool {
-	seen := map[*ast.Rule]bool{}
-	var visit func(rule *ast.Rule)
-	visit = func(rule *ast.Rule) {
-		if rule == nil || seen[rule] {
-			return
-		}
-		seen[rule] = true
-		visit(rule.Else)
-		for dependency := range p.compiler.Graph.Dependencies(rule) {
-			visit(dependency.(*ast.Rule))
-		}
-	}
-	for _, root := range roots {
-		visit(root)
-	}
-	return seen
-}
-
 func plainNegations(rule *ast.Rule) (found []*ast.Location) {
 	ast.WalkExprs(rule, func(expr *ast.Expr) bool {
 		if expr.Negated {
@@ -110,24 +91,6 @@ func plainNegations(rule *ast.Rule) (found []*ast.Location) {
 		return false
 	})
 	return found
-}
-
-// mentions reports whether the rules may read a part of the input, by its name or by taking all that holds it.
-func mentions(rules map[*ast.Rule]bool, part ast.Ref) bool {
-	return overlapsAny(part, refsTo(ast.InputRootRef, rules))
-}
-
-// noteNeeds finds what the team's rules read, so that the host gathers only that.
-func (p *Policy) noteNeeds() {
-	p.ReadsHistory = mentions(p.reachable(p.ownRules()), ast.MustParseRef("input.history"))
-}
-
-// ownRules are the team's hide, deny and ask rules.
-func (p *Policy) ownRules() (own []*ast.Rule) {
-	for _, name := range teamRules {
-		own = append(own, p.compiler.GetRulesExact(ast.MustParseRef("data.rules."+name))...)
-	}
-	return own
 }
 
 // unknownInput says what is wrong with a reference such as input.arg.path,

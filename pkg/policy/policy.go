@@ -35,10 +35,11 @@ type Policy struct {
 	// ReadsHistory says that a team's rule reads input.history. The library itself does only for egress.
 	ReadsHistory bool
 
-	source   *source
-	compiler *ast.Compiler
-	store    storage.Store
-	decision rego.PreparedEvalQuery
+	listsRead []ast.Ref // of the input
+	source    *source
+	compiler  *ast.Compiler
+	store     storage.Store
+	decision  rego.PreparedEvalQuery
 }
 
 // Compile checks a bundle and prepares it for decisions. Errors name files as

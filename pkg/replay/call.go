@@ -91,10 +91,13 @@ func (c *call) dropWriteKey(row *policy.Row) {
 
 // The host looks labels up only for a call whose verdict could depend on them.
 func (c *call) hasHistory(then *past) bool {
-	if len(c.input.History.Labels) > 0 || c.Method == gate.Complete {
+	switch {
+	case c.Method == gate.Complete:
 		return true
-	} else if then.Hindsight == nil {
+	case then.Hindsight == nil || then.relabelled:
 		return false
+	case len(c.input.History.Labels) > 0:
+		return true
 	}
 	row := then.Row(c.input.Kind, c.Server, c.Name)
 	return c.Risk != "" && (then.ReadsHistory || row != nil && slices.Contains(row.Labels, "egress"))

@@ -6,6 +6,8 @@ package replay
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/mcpgate/mcpgate/pkg/audit"
@@ -37,6 +39,9 @@ const (
 
 // A Replayer holds records against one policy.
 type Replayer struct {
+	// Unarchived says, by digest, why the bundle of some records could not be read.
+	Unarchived map[string]error
+
 	policy   *policy.Hindsight
 	auditDir string
 	pasts    map[string]*past // by digest
@@ -48,15 +53,16 @@ type Replayer struct {
 // A past is a policy that once was active. Its fields are nil if its bundle is not in the archive.
 type past struct {
 	*policy.Hindsight
-	beyond   *policy.Hindsight // the new policy, less the rules that this one had
-	keepsAll bool              // the new policy has all of this one's rules
-	schemas  map[string]*looseSchema
+	beyond     *policy.Hindsight // the new policy, less the rules that this one had
+	keepsAll   bool              // the new policy has all of this one's rules
+	relabelled bool              // the rows have other labels now, so no recorded history holds
+	schemas    map[string]*looseSchema
 }
 
 // New returns a replayer for the log in a folder, whose archive it reads.
 func New(ctx context.Context, p *policy.Policy, auditDir string) (*Replayer, error) {
 	h, err := p.Hindsight(ctx)
-	return &Replayer{policy: h, auditDir: auditDir, pasts: map[string]*past{}, verdicts: map[string]Verdict{}}, err
+	return &Replayer{Unarchived: map[string]error{}, policy: h, auditDir: auditDir, pasts: map[string]*past{}, verdicts: map[string]Verdict{}}, err
 }
 
 func (r *Replayer) past(ctx context.Context, digest string) *past {
@@ -67,11 +73,35 @@ func (r *Replayer) past(ctx context.Context, digest string) *past {
 		then := &past{schemas: map[string]*looseSchema{}}
 		if old, err := release.Archived(ctx, r.auditDir, digest); err == nil {
 			then.Hindsight, _ = old.Hindsight(ctx) // with less to go by, more is undetermined
-			then.beyond, then.keepsAll, _ = r.policy.Beyond(ctx, old)
+			if then.relabelled = !maps.Equal(labels(old), labels(r.policy.Policy)); !then.relabelled || !r.policy.ReadsHistory {
+				then.beyond, then.keepsAll, _ = r.policy.Beyond(ctx, old)
+			}
+		} else if digest != "none" {
+			r.Unarchived[digest] = err
 		}
 		r.pasts[digest] = then
 	}
 	return r.pasts[digest]
+}
+
+func labels(p *policy.Policy) map[string]string {
+	found := map[string]string{}
+	for server, table := range p.Servers {
+		note := func(kind, name string, row *policy.Row) {
+			if len(row.Labels) > 0 {
+				found[server+" "+kind+" "+name] = fmt.Sprint(row.Labels)
+			}
+		}
+		for _, kind := range []string{policy.KindTool, policy.KindPrompt} {
+			for name, row := range table.Rows(kind) {
+				note(kind, name, row)
+			}
+		}
+		for _, row := range table.Resources {
+			note(policy.KindResource, row.URI, row)
+		}
+	}
+	return found
 }
 
 // Decide takes the record of a call.
@@ -101,6 +131,9 @@ func (r *Replayer) decide(ctx context.Context, c *call, then *past) Verdict {
 		return Verdict{Unchanged, c.Reason}
 	}
 	c.dropWriteKey(r.policy.Row(c.input.Kind, c.Server, c.Name))
+	if !c.hasHistory(then) {
+		c.input.History.Labels = nil
+	}
 	rules := r.policy
 	if c.wasAllowed() && then.beyond != nil {
 		rules = then.beyond
@@ -110,7 +143,7 @@ func (r *Replayer) decide(ctx context.Context, c *call, then *past) Verdict {
 		worst := c.input
 		worst.History.Labels = []string{"private", "untrusted"}
 		if bounds.Strictest.Allow && !rules.Decide(ctx, &worst).Allow {
-			return c.unlessInvalid(r.policy, then, Verdict{Undetermined, "the user's labels were not recorded"})
+			return c.unlessInvalid(r.policy, then, Verdict{Undetermined, "the labels that the user would have had are not known"})
 		}
 	}
 	switch missing := c.missingFact(bounds.Mildest.Reason); {

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcpgate/mcpgate/pkg/policy"
+	"github.com/mcpgate/mcpgate/pkg/untrusted"
 )
 
 // A Question is one that the host might ask.
@@ -97,7 +98,7 @@ func Trace(ctx context.Context, p *policy.Policy, in *policy.Input, decision pol
 			}
 		}
 	}
-	accept := "review it with mcpgate snapshot and mcpgate diff, then run mcpgate accept " + server
+	accept := "review it with mcpgate snapshot and mcpgate diff, then run mcpgate accept " + untrusted.ShellWord(server)
 
 	switch table := p.Servers[server]; decision.Reason {
 	case policy.Allowed:
@@ -120,7 +121,7 @@ func Trace(ctx context.Context, p *policy.Policy, in *policy.Input, decision pol
 		} else {
 			cite("nobody has reviewed it: it is in neither " + name.section() + " nor " + key)
 		}
-		e.Remedy = fmt.Sprintf("mcpgate allow %s%s --risk read|write|destructive", name, name.flag())
+		e.Remedy = fmt.Sprintf("mcpgate allow %s%s --risk read|write|destructive", Name{name.Kind, server, untrusted.ShellWord(in.Name + in.URI)}, name.flag())
 	case policy.InvalidURI:
 		e.Remedy = "write the URI without dot segments, empty segments or needless escapes"
 	case policy.DefinitionChanged:

@@ -41,6 +41,14 @@ func Cell(text string) string {
 
 var formulaStart = regexp.MustCompile(`(^|;)([ "]*[=+@-])`)
 
+// ShellWord quotes text for a command that a person may paste.
+func ShellWord(text string) string {
+	if strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/:._-") == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
 // RevealJSON spells the same characters as JSON escapes, so the value stays the same.
 func RevealJSON(encoded []byte) string {
 	return escape(string(encoded), isHidden, func(r rune) (spelled string) {

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"time"
@@ -32,7 +33,8 @@ type Catalog struct {
 	Templates map[string]Definition // by template
 	// Incomplete says why a list other than the tools could not be read. That costs only the list.
 	Incomplete error
-	Skipped    []string // one line for each entry that was malformed
+	Skipped    []string          // one line for each entry that was malformed
+	Digest     [sha256.Size]byte // of the four lists
 }
 
 // A Definition is one entry of a catalog, as the server sent it.
@@ -43,12 +45,15 @@ type Definition struct {
 	mirrored []wire.Mirror
 }
 
-// Equal reports whether two catalogs offer the same.
-func (c Catalog) Equal(other Catalog) bool {
-	same := func(a, b map[string]Definition) bool {
-		return maps.EqualFunc(a, b, func(a, b Definition) bool { return a.Pin == b.Pin })
+func (c *Catalog) digest() [sha256.Size]byte {
+	sum := sha256.New()
+	for _, list := range []map[string]Definition{c.Tools, c.Prompts, c.Resources, c.Templates} {
+		for _, name := range slices.Sorted(maps.Keys(list)) {
+			_, _ = io.WriteString(sum, list[name].Pin) // which covers the name
+		}
+		sum.Write([]byte{0})
 	}
-	return same(c.Tools, other.Tools) && same(c.Prompts, other.Prompts) && same(c.Resources, other.Resources) && same(c.Templates, other.Templates)
+	return [sha256.Size]byte(sum.Sum(nil))
 }
 
 // Pin is the digest of a definition's RFC 8785 form.
@@ -92,7 +97,7 @@ func (l *link) readCatalog(ctx context.Context, previous Catalog) (catalog Catal
 	if l.broken.Err() != nil {
 		return Catalog{}, context.Cause(l.broken)
 	}
-	catalog.Skipped = r.skipped
+	catalog.Skipped, catalog.Digest = r.skipped, catalog.digest()
 	if !slices.Equal(catalog.Skipped, previous.Skipped) {
 		for _, line := range catalog.Skipped {
 			l.opts.Log.Warn().Msg("skipped " + line)

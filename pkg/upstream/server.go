@@ -178,7 +178,7 @@ func (s *Server) publish(after *Offer) {
 		finished, s.next = append(finished, s.next), nil
 	}
 	s.mu.Unlock()
-	if fmt.Sprint(before.Err) != fmt.Sprint(after.Err) || before.Version != after.Version || !before.Equal(after.Catalog) {
+	if fmt.Sprint(before.Err) != fmt.Sprint(after.Err) || before.Version != after.Version || before.Digest != after.Digest {
 		s.opts.Changed(before, after)
 	}
 	if s.missed.Swap(false) && after.Err == nil {
