@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,6 +17,8 @@ import (
 	"github.com/mcpgate/mcpgate/pkg/serve"
 	"github.com/mcpgate/mcpgate/pkg/telemetry"
 )
+
+const garbageRoom = 12 << 20
 
 func (a *app) runCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -38,6 +41,8 @@ func (a *app) runCommand() *cobra.Command {
 }
 
 func (a *app) run(ctx context.Context, opts host.Options) error {
+	// With a heap this small the collector would run all the time. Never touched, this takes no memory itself.
+	defer runtime.KeepAlive(make([]byte, garbageRoom))
 	settings := opts.Settings
 	measures, err := telemetry.New(ctx, settings.Telemetry, opts.Servers.Servers)
 	if err != nil {

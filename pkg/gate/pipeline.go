@@ -31,7 +31,8 @@ type call struct {
 	approved    string // the binding that they approved
 	prepaid     bool   // an earlier round took its place in the rate
 	reserved    bool
-	started     bool // the start record is written
+	started     bool         // the start record is written
+	described   audit.Record // what its start and end records share
 	resultBytes int
 	traceID     string
 	observed    func(*audit.Record)
@@ -54,7 +55,7 @@ func (g *Gate) Do(ctx context.Context, request *Request) (reply Reply) {
 	}()
 	c.rev = g.current(ctx)
 	for lost := false; ; {
-		c.Request = *request
+		c.Request, c.described = *request, audit.Record{}
 		reply, err := c.run(ctx)
 		switch {
 		case errors.Is(err, errJustApproved):

@@ -43,9 +43,13 @@ func (c *call) recordEnd(reply Reply) Reply {
 }
 
 func (c *call) record(phase string) audit.Record {
-	record := audit.Record{ID: c.id, Phase: phase, Method: c.Method, By: c.approver, TraceID: c.traceID}
-	record.Revision, record.PolicyDigest = c.rev.stamp()
-	c.gate.describe(&record, &c.input, c.decision, c.row)
+	if c.described.ID == "" {
+		c.described = audit.Record{ID: c.id, Method: c.Method, By: c.approver, TraceID: c.traceID}
+		c.described.Revision, c.described.PolicyDigest = c.rev.stamp()
+		c.gate.describe(&c.described, &c.input, c.decision, c.row)
+	}
+	record := c.described
+	record.Phase, record.Decision, record.Reason = phase, audit.Verdict(c.decision.Allow), string(c.decision.Reason)
 	return record
 }
 

@@ -35,7 +35,12 @@ var exactNumbers = json.WithMarshalers(json.MarshalToFunc(func(e *jsontext.Encod
 }))
 
 // MarshalJSON writes the members in order.
-func (o Object) MarshalJSON() ([]byte, error) { return Encode(map[string]any(o)), nil }
+func (o Object) MarshalJSON() ([]byte, error) {
+	if len(o) == 0 {
+		return []byte("{}"), nil
+	}
+	return Encode(map[string]any(o)), nil
+}
 
 // UnmarshalJSON is [ParseObject].
 func (o *Object) UnmarshalJSON(raw []byte) (err error) {

@@ -17,11 +17,12 @@ var errNeedsLogin = errors.New("it needs a login")
 // loginTokens reads its file for each request, so it follows other hosts and mcpgate login.
 type loginTokens struct {
 	*oauthClient
-	file loginFile
+	file  loginFile
+	bound string // the binding that a login must have
 }
 
 func (t *loginTokens) read() (*login, error) {
-	stored, err := t.file.read(t.binding())
+	stored, err := t.file.read(t.bound)
 	if stored == nil {
 		return nil, err
 	}

@@ -38,7 +38,7 @@ func newTokenSource(server config.Server, opts *Options, e *endpoint) (tokenSour
 	if client.Grant == config.ClientCredentials {
 		return newClientCredentials(client)
 	}
-	return &loginTokens{client, opts.loginFile()}, nil
+	return &loginTokens{client, opts.loginFile(), client.binding()}, nil
 }
 
 // An oauthClient is the host as one server's authorization server sees it.

@@ -6,6 +6,7 @@
 package wire
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -73,19 +74,36 @@ func Decode(frame []byte) (*Message, error) {
 	return &m, nil
 }
 
-// Encode returns the message as one line, without its end.
+// Encode returns the message as one line, without its end. Its payloads must be valid JSON.
 func (m Message) Encode() []byte {
-	m.Version = "2.0"
-	return JSON(m)
+	line := append(make([]byte, 0, 100+len(m.Params)+len(m.Result)), `{"jsonrpc":"2.0"`...)
+	member := func(name string, value jsontext.Value) {
+		if bytes.IndexByte(value, '\n') >= 0 || bytes.IndexByte(value, '\r') >= 0 {
+			value = JSON(value)
+		}
+		if len(value) > 0 {
+			line = append(append(line, name...), value...)
+		}
+	}
+	if member(`,"id":`, m.ID); m.Method != "" {
+		line, _ = jsontext.AppendQuote(append(line, `,"method":`...), m.Method) // broken UTF-8 is mended
+	}
+	member(`,"params":`, m.Params)
+	if member(`,"result":`, m.Result); m.Error != nil {
+		member(`,"error":`, JSON(m.Error))
+	}
+	return append(line, '}')
 }
 
 // IsRequest reports whether the sender waits for an answer.
 func (m *Message) IsRequest() bool { return m.Method != "" && m.ID != nil }
 
+var encoding = json.JoinOptions(Lenient, json.Deterministic(true))
+
 // JSON encodes a value that the host built from parts it has already parsed.
 // That can't fail, short of a bug.
 func JSON[T any](value T) jsontext.Value {
-	encoded, err := json.Marshal(value, Lenient, json.Deterministic(true))
+	encoded, err := json.Marshal(&value, encoding)
 	if err != nil {
 		panic(fmt.Sprintf("encoding a %T: %v", value, err))
 	}
@@ -97,9 +115,11 @@ type Object map[string]jsontext.Value
 
 // String returns a member's text, or "" if it is missing or not a string.
 func (o Object) String(name string) string {
-	var text string
-	_ = json.Unmarshal(o[name], &text, Lenient)
-	return text
+	if o[name].Kind() != '"' {
+		return ""
+	}
+	text, _ := jsontext.AppendUnquote(nil, o[name]) // broken UTF-8 is mended
+	return string(text)
 }
 
 // Object returns a member's members, or nil if it is missing or not an object.

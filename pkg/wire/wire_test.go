@@ -37,3 +37,10 @@ func TestEvents(t *testing.T) {
 		t.Errorf("at the end: %v, %+v", err, events.LastID)
 	}
 }
+
+func TestAMessageIsOneLine(t *testing.T) {
+	line := wire.Message{ID: []byte("1"), Result: []byte("{\r\n\"a\": 1\n}")}.Encode()
+	if want := `{"jsonrpc":"2.0","id":1,"result":{"a":1}}`; string(line) != want {
+		t.Errorf("got %q, want %s", line, want)
+	}
+}

@@ -21,13 +21,23 @@ default decision := {
 	"messages": ["the input is not a question that this library knows"],
 }
 
-decision := object.union(verdict, review) if {
+# The second branch would give the same as the first, which spares an allowed tool call the merging.
+decision := {"allow": true, "reason": "allowed", "messages": [], "risk": row.risk, "approved_by": approver} if {
+	input.phase == "call"
+	input.kind == "tool"
+	table := data.servers[input.server.name]
+	row := table.tools[input.name]
+	not _refusal(table, row)
+	approver := _approver(table, row)
+} else := object.union(verdict, review) if {
 	input.phase in {"list", "call"}
 	table := data.servers[input.server.name]
 	row := _row_of(table)
 	review := _review(table, row)
 	verdict := _verdict(table, row)
-} else := _refuse("invalid_uri", "its meaning would depend on who decodes it") if {
+} else := _without_row
+
+_without_row := _refuse("invalid_uri", "its meaning would depend on who decodes it") if {
 	input.kind == "resource"
 	not _plain_uri(input.uri)
 } else := _refuse("invalid_uri", "it is another spelling of a URI that a narrower row covers") if {
@@ -50,26 +60,32 @@ decision := object.union(verdict, review) if {
 	input.phase == "connect"
 }
 
-_verdict(table, row) := refusal if {
+_verdict(table, row) := _refusal(table, row)
+
+_verdict(table, row) := _allow if not _refusal(table, row)
+
+_refusal(table, row) := refusal if {
 	refusal := _server_refusal(table, input.server)
 } else := refusal if {
 	refusal := _row_refusal(row)
 } else := _refuse_all("rule", data.rules.hide) if {
 	count(data.rules.hide) > 0
-} else := _allow if {
-	input.phase == "list"
 } else := _refuse_all("rule", data.rules.deny) if {
+	input.phase == "call"
 	count(data.rules.deny) > 0
-} else := _refuse_all("approval_required", questions) if {
-	questions := (_questions(row) | _leak(row)) | {question | some question in data.rules.ask}
-	count(questions) > 0
+} else := _refuse_all("approval_required", _questions(row)) if {
+	input.phase == "call"
+	_needs_approval(row)
 	not input.approved == true
-} else := _allow
+}
 
-_review(table, row) := {"risk": row.risk, "approved_by": approver, "pattern": row.uri} if {
+_review(table, row) := {"risk": row.risk, "approved_by": _approver(table, row), "pattern": row.uri} if {
 	input.kind == "resource"
-	approver := object.get(row, "approved_by", table.approved_by)
-} else := {"risk": row.risk, "approved_by": object.get(row, "approved_by", table.approved_by)}
+} else := {"risk": row.risk, "approved_by": _approver(table, row)}
+
+_approver(table, row) := approver if {
+	approver := row.approved_by
+} else := table.approved_by
 
 _allow := {"allow": true, "reason": "allowed", "messages": []}
 

@@ -26,16 +26,30 @@ _unpinned(row) if {
 	input.pin != ""
 }
 
-_questions(row) := {"the table asks for approval of every call"} if {
+_needs_approval(row) if {
+	count(data.rules.ask) > 0
+} else if {
+	_table_asks(row)
+} else if {
+	_could_leak(row)
+}
+
+_questions(row) := union({
+	{question | some question in data.rules.ask},
+	{question | question := _table_asks(row)},
+	{"it could send out private data, and untrusted text has been read" | _could_leak(row)},
+})
+
+_table_asks(row) := "the table asks for approval of every call" if {
 	row.approval == "required"
-} else := {"it is destructive"} if {
+} else := "it is destructive" if {
 	row.risk == "destructive"
 	not row.approval
-} else := set()
+}
 
 # Text from outside may have steered the model, and the model has seen private data.
-_leak(row) := {"it could send out private data, and untrusted text has been read"} if {
+_could_leak(row) if {
 	"egress" in row.labels
 	"untrusted" in input.history.labels
 	"private" in input.history.labels
-} else := set()
+}

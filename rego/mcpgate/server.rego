@@ -6,6 +6,7 @@ _server_refusal(table, server) := _refuse("server_not_allowed", "the server's ta
 	not table.approved_by
 } else := _refuse("server_pin", _other_launch_message(table, server)) if {
 	not table.launch == server.launch
+	not table.url == server.url
 	not _launch_fits(table, server)
 } else := _refuse("server_pin", _unlisted_env_message(table, server)) if {
 	some name in server.env
@@ -52,8 +53,6 @@ _launch_fits(table, server) if {
 	every i, word in table.launch {
 		word in {"*", server.launch[i]}
 	}
-} else if {
-	table.url == server.url
 } else if {
 	# A * stands for one path segment or one query value, so it can't add a parameter.
 	pattern := replace(glob.quote_meta(table.url), `\*`, "*")

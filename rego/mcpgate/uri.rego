@@ -26,7 +26,7 @@ _respelled(rows, address) if {
 	loose := _loosely(address)
 	some j, row in rows
 	[_rank(row, address), j] < best
-	regex.match(_expression(_loosely(row.uri)), loose)
+	_matches(_loosely(row.uri), loose)
 }
 
 # What is left without escapes, case, path parameters, and the slashes, dots and spaces that end a segment.
@@ -50,6 +50,12 @@ _covers(pattern, address) if {
 
 _covers(pattern, address) if {
 	not contains(address, "{")
+	_matches(pattern, address)
+}
+
+# The cheap test comes first, since OPA keeps only a hundred compiled expressions.
+_matches(pattern, address) if {
+	startswith(address, split(pattern, "*")[0])
 	regex.match(_expression(pattern), address)
 }
 
