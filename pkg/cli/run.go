@@ -18,7 +18,7 @@ import (
 	"github.com/mcpgate/mcpgate/pkg/telemetry"
 )
 
-const garbageRoom = 12 << 20
+const garbageRoom = 6 << 20
 
 func (a *app) runCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -41,7 +41,7 @@ func (a *app) runCommand() *cobra.Command {
 }
 
 func (a *app) run(ctx context.Context, opts host.Options) error {
-	// With a heap this small the collector would run all the time. Never touched, this takes no memory itself.
+	// With a heap this small the collector would run all the time. This makes it wait for more garbage.
 	defer runtime.KeepAlive(make([]byte, garbageRoom))
 	settings := opts.Settings
 	measures, err := telemetry.New(ctx, settings.Telemetry, opts.Servers.Servers)

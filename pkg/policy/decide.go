@@ -87,7 +87,7 @@ func evaluate(ctx context.Context, query rego.PreparedEvalQuery, input ast.Value
 	}()
 	cancel := topdown.NewCancel()
 	defer time.AfterFunc(limit, cancel.Cancel).Stop()
-	options = append(options, rego.EvalParsedInput(input), rego.EvalMetrics(metrics.NoOp()), rego.EvalExternalCancel(cancel))
+	options = append(options, rego.EvalParsedInput(input), rego.EvalMetrics(metrics.NoOp()), rego.EvalExternalCancel(cancel), rego.EvalBaseCache(noCache{}))
 	results, err := query.Eval(ctx, options...)
 	if err != nil || len(results) != 1 {
 		return nil, err
@@ -95,6 +95,13 @@ func evaluate(ctx context.Context, query rego.PreparedEvalQuery, input ast.Value
 	value, _ = results[0].Expressions[0].Value.(ast.Value)
 	return value, nil
 }
+
+// The store holds terms already, so OPA's cache of them would only cost time.
+type noCache struct{}
+
+func (noCache) Get(ast.Ref) ast.Value { return nil }
+
+func (noCache) Put(ast.Ref, ast.Value) {}
 
 func decisionFrom(value ast.Value) (Decision, bool) {
 	object, ok := value.(ast.Object)

@@ -79,6 +79,10 @@ func init() {
 
 // value builds what parsing the JSON form would, without the detour.
 func (in *Input) value() ast.Value {
+	history := noHistory
+	if len(in.History.Labels) > 0 {
+		history = ast.ObjectTerm(member("labels", texts(in.History.Labels)))
+	}
 	return ast.NewObject(
 		member("phase", text(in.Phase)),
 		member("kind", text(in.Kind)),
@@ -87,22 +91,28 @@ func (in *Input) value() ast.Value {
 			member("groups", texts(in.User.Groups)),
 			member("claims", in.User.Claims.term()),
 		)),
-		member("server", ast.ObjectTerm(
-			member("name", text(in.Server.Name)),
-			member("launch", texts(in.Server.Launch)),
-			member("url", text(in.Server.URL)),
-			member("env", texts(in.Server.Env)),
-			member("version", text(in.Server.Version)),
-			member("root", ast.InternedTerm(in.Server.Root)),
-			member("host_files", ast.InternedTerm(in.Server.HostFiles)),
-		)),
+		member("server", in.Server.term()),
 		member("name", text(in.Name)),
 		member("pin", text(in.Pin)),
 		member("uri", text(in.URI)),
 		member("args", in.Args.term()),
 		member("approved", ast.InternedTerm(in.Approved)),
 		member("time", text(in.Time.Format(time.RFC3339Nano))),
-		member("history", ast.ObjectTerm(member("labels", texts(in.History.Labels)))),
+		member("history", history),
+	)
+}
+
+var noHistory = ast.ObjectTerm(member("labels", ast.InternedEmptyArray))
+
+func (s *Server) term() *ast.Term {
+	return ast.ObjectTerm(
+		member("name", text(s.Name)),
+		member("launch", texts(s.Launch)),
+		member("url", text(s.URL)),
+		member("env", texts(s.Env)),
+		member("version", text(s.Version)),
+		member("root", ast.InternedTerm(s.Root)),
+		member("host_files", ast.InternedTerm(s.HostFiles)),
 	)
 }
 

@@ -33,6 +33,8 @@ type pipe struct {
 	outgoing chan []byte
 	closed   context.Context // ends when nothing more is written
 
+	spare chan func() // to workers that wait
+
 	starting sync.Mutex // so that no request starts once they are waited for
 	requests sync.WaitGroup
 	calls    sync.WaitGroup // those requests that end by themselves
@@ -42,7 +44,7 @@ type pipe struct {
 func Stdio(ctx context.Context, g *gate.Gate, opts StdioOptions) {
 	closed, stopWriting := context.WithCancel(context.Background())
 	defer stopWriting()
-	p := &pipe{StdioOptions: opts, outgoing: make(chan []byte), closed: closed}
+	p := &pipe{StdioOptions: opts, outgoing: make(chan []byte), closed: closed, spare: make(chan func())}
 	ctx, p.end = context.WithCancel(ctx)
 	p.session = newSession(ctx, g, opts.Version, p.send)
 	g.Warm(opts.User)
@@ -106,10 +108,30 @@ func (p *pipe) receive(frame wire.Frame) {
 		p.requests.Go(answer)
 	default:
 		p.calls.Add(1)
-		p.requests.Go(func() {
+		p.requests.Add(1)
+		p.start(func() {
+			defer p.requests.Done()
 			defer p.calls.Done()
 			answer()
 		})
+	}
+}
+
+// start prefers a goroutine whose stack the policy's evaluator has grown already.
+func (p *pipe) start(job func()) {
+	select {
+	case p.spare <- job:
+	default:
+		go func() {
+			for {
+				job()
+				select {
+				case job = <-p.spare:
+				case <-time.After(time.Second):
+					return
+				}
+			}
+		}()
 	}
 }
 

@@ -28,7 +28,7 @@ decision := {"allow": true, "reason": "allowed", "messages": [], "risk": row.ris
 	table := data.servers[input.server.name]
 	row := table.tools[input.name]
 	not _refusal(table, row)
-	approver := _approver(table, row)
+	approver := object.get(row, "approved_by", table.approved_by)
 } else := object.union(verdict, review) if {
 	input.phase in {"list", "call"}
 	table := data.servers[input.server.name]
@@ -79,13 +79,10 @@ _refusal(table, row) := refusal if {
 	not input.approved == true
 }
 
-_review(table, row) := {"risk": row.risk, "approved_by": _approver(table, row), "pattern": row.uri} if {
+_review(table, row) := {"risk": row.risk, "approved_by": approver, "pattern": row.uri} if {
 	input.kind == "resource"
-} else := {"risk": row.risk, "approved_by": _approver(table, row)}
-
-_approver(table, row) := approver if {
-	approver := row.approved_by
-} else := table.approved_by
+	approver := object.get(row, "approved_by", table.approved_by)
+} else := {"risk": row.risk, "approved_by": object.get(row, "approved_by", table.approved_by)}
 
 _allow := {"allow": true, "reason": "allowed", "messages": []}
 
