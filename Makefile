@@ -7,7 +7,11 @@ INSTALL := GOBIN=$(CURDIR)/bin go install
 # The tests mostly wait for other processes, so more of them than there are cores can run at once.
 GOTEST := go test -parallel 4 -timeout 30m
 
-.PHONY: build demo test race e2e lint bench
+VERSION ?= $(shell git describe --tags --always --dirty)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+FUZZTIME ?= 5s
+
+.PHONY: build demo test race e2e fuzz soak lint bench dist
 
 build:
 	CGO_ENABLED=0 go build -o bin/mcpgate ./cmd/mcpgate
@@ -25,6 +29,14 @@ race: bin/opa
 e2e: bin/opa
 	$(GOTEST) -count 1 -tags e2e ./test/e2e
 
+fuzz:
+	@set -e; grep -roE --include '*_test.go' '^func Fuzz\w+' pkg | while IFS=': ' read -r file _ target; do \
+		echo $$target; go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s ./$$(dirname $$file); \
+	done
+
+soak:
+	go test -count 1 -parallel 4 -timeout 2h -v -run 'Fault|Limit' ./test -soak
+
 lint: bin/opa bin/regal bin/golangci-lint
 	go mod tidy -diff
 	go vet -tags e2e ./...
@@ -32,8 +44,21 @@ lint: bin/opa bin/regal bin/golangci-lint
 	bin/opa check --strict -b rego bundles/support-bot
 	bin/regal lint rego bundles
 
-bench:
-	go test -run '^$$' -bench . -count 5 ./pkg/...
+bench: build
+	go run ./test/bench
+	go test -run '^$$' -bench . -count 5 ./pkg/policy
+
+dist:
+	rm -rf dist
+	@set -e; for platform in $(PLATFORMS); do \
+		os=$${platform%/*}; arch=$${platform#*/}; name=mcpgate_$(VERSION)_$${os}_$$arch; echo $$name; \
+		GOOS=$$os GOARCH=$$arch CGO_ENABLED=0 go build -trimpath -o dist/build/ \
+			-ldflags "-s -w -X $$(go list -m)/pkg/cli.released=$(VERSION)" ./cmd/mcpgate; \
+		git archive -o dist/$$name.$$([ $$os = windows ] && echo zip || echo tar.gz) --prefix $$name/ \
+			--add-file dist/build/* HEAD README.md CHANGELOG.md docs; \
+		rm -r dist/build; \
+	done
+	cd dist && shasum -a 256 mcpgate_* > SHA256SUMS
 
 # Tools are built apart from the module, so that their dependencies stay out of it.
 bin/opa: go.mod

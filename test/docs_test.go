@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/mcpgate/mcpgate/pkg/audit"
 	"github.com/mcpgate/mcpgate/pkg/config"
 	. "github.com/mcpgate/mcpgate/test/harness"
 )
@@ -49,7 +49,7 @@ func TestTheServicesExampleSettingsLoad(t *testing.T) {
 	var configMap struct{ Data map[string]string }
 	Must(t, yaml.Unmarshal([]byte(Page(t, "docs/examples/kubernetes.yaml")), &configMap))
 	for _, text := range []string{configMap.Data["mcpgate.yaml"], Code(Page(t, "docs/service.md"), "yaml")} {
-		settings, err := config.Parse("mcpgate.yaml", []byte(text), new(pflag.FlagSet))
+		settings, err := config.Parse("mcpgate.yaml", []byte(text), nil)
 		Must(t, err)
 		Must(t, settings.CheckService())
 		Equal(t, "listen", settings.Listen, "0.0.0.0:8080")
@@ -59,4 +59,13 @@ func TestTheServicesExampleSettingsLoad(t *testing.T) {
 func TestTheAuditPagesCommands(t *testing.T) {
 	t.Parallel()
 	Equal(t, "commands", SupportBot(t).Transcript(Code(Page(t, "docs/audit.md"), "console")), 6)
+}
+
+func TestTheAgentExample(t *testing.T) {
+	t.Parallel()
+	p := SupportBot(t)
+	agent := filepath.Join(p.Scratch, "agent")
+	Equal(t, "building", p.Exec("go", "-C", Root, "build", "-o", agent, "./docs/examples/agent"), Output{})
+	Contains(t, p.Exec(agent).String(), "3 tools on offer", "<untrusted-", "blank in Safari", "host_denied: not_available")
+	Equal(t, "calls forwarded", len(p.Records(audit.Start)), 1)
 }

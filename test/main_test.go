@@ -3,12 +3,23 @@
 package test
 
 import (
+	"flag"
 	"testing"
 
 	"github.com/mcpgate/mcpgate/test/harness"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
+
+var soak = flag.Bool("soak", false, "run the fault and limit tests at full length")
+
+// scale picks a test's size.
+func scale(short, long int) int {
+	if *soak {
+		return long
+	}
+	return short
+}
 
 // parallel runs a subtest in a project of its own.
 func parallel(t *testing.T, name string, test func(t *testing.T, p *harness.Project)) {

@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -91,7 +92,7 @@ var choices = map[string][]string{
 }
 
 // Load reads the settings: a flag wins over an MCPGATE_* variable, and that over
-// the file. A flag is named after its key, with dashes. Only [DefaultFile] may be missing.
+// the file. A flag is named after its key, with dashes; flags may be nil. Only [DefaultFile] may be missing.
 func Load(file string, flags *pflag.FlagSet) (*Settings, error) {
 	text, err := ReadText(file)
 	if err != nil && (file != DefaultFile || !errors.Is(err, fs.ErrNotExist)) {
@@ -102,6 +103,7 @@ func Load(file string, flags *pflag.FlagSet) (*Settings, error) {
 
 // Parse is [Load] for a file's text, which is empty for a file that is yet to be written.
 func Parse(file string, text []byte, flags *pflag.FlagSet) (*Settings, error) {
+	flags = cmp.Or(flags, new(pflag.FlagSet))
 	known := map[string]reflect.Value{}
 	collectKeys(known, "", reflect.ValueOf(defaults()))
 	if err := checkSettings(file, text, known); err != nil {

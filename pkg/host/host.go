@@ -1,7 +1,7 @@
 // Package host puts a gate together: its policy source, audit log and state.
 //
-// It is all that a Go program needs to use the gate in its own process:
-// [Open] a host, ask its gate with List and Do, and [Host.Close] it.
+// A Go program that wants the gate in its own process needs only [OpenFile],
+// [Host.Tools], [Host.Call] and [Host.Close]. docs/examples/agent shows a loop.
 package host
 
 import (

@@ -46,6 +46,7 @@ func TestABadArchiveIsRefusedInBoundedMemory(t *testing.T) {
 		{archive(tar.Header{Name: "a", Size: 1 << 40}), "limit of 64 MiB"},
 		{archive(many(40, 2<<20)...), "limit of 64 MiB"},
 		{archive(many(policy.MaxBundleFiles+1, 0)...), "limit of 10000 files"},
+		{archive(many(10*policy.MaxBundleFiles, 0)...), "limit of 10000 files"},
 		{archive(tar.Header{Name: "../a"}), "leads out"},
 		{archive(tar.Header{Name: "a/../b"}), "leads out"},
 		{archive(tar.Header{Name: "a", Typeflag: tar.TypeSymlink, Linkname: "/etc"}), "is a link"},

@@ -15,6 +15,7 @@ import (
 const (
 	lastCalls   = 5 * time.Second // how long calls may still take once the client has closed its end
 	lastReplies = time.Second     // and how long it then has to read their answers
+	maxUnread   = 16              // answers; past them, the host too stops reading
 )
 
 // StdioOptions say whom [Stdio] serves.
@@ -33,7 +34,8 @@ type pipe struct {
 	outgoing chan []byte
 	closed   context.Context // ends when nothing more is written
 
-	spare chan func() // to workers that wait
+	spare      chan func()   // to workers that wait
+	unanswered chan struct{} // one for each call whose answer the client has not taken
 
 	starting sync.Mutex // so that no request starts once they are waited for
 	requests sync.WaitGroup
@@ -44,7 +46,7 @@ type pipe struct {
 func Stdio(ctx context.Context, g *gate.Gate, opts StdioOptions) {
 	closed, stopWriting := context.WithCancel(context.Background())
 	defer stopWriting()
-	p := &pipe{StdioOptions: opts, outgoing: make(chan []byte), closed: closed, spare: make(chan func())}
+	p := &pipe{StdioOptions: opts, outgoing: make(chan []byte), closed: closed, spare: make(chan func()), unanswered: make(chan struct{}, maxInFlight+maxUnread)}
 	ctx, p.end = context.WithCancel(ctx)
 	p.session = newSession(ctx, g, opts.Version, p.send)
 	g.Warm(opts.User)
@@ -107,12 +109,14 @@ func (p *pipe) receive(frame wire.Frame) {
 	case r.message.Method == "subscriptions/listen":
 		p.requests.Go(answer)
 	default:
+		p.unanswered <- struct{}{}
 		p.calls.Add(1)
 		p.requests.Add(1)
 		p.start(func() {
 			defer p.requests.Done()
 			defer p.calls.Done()
 			answer()
+			<-p.unanswered
 		})
 	}
 }

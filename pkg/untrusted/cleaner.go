@@ -112,7 +112,7 @@ func (c Cleaner) block(block *Block) {
 	if block.Resource != nil {
 		c.contents(block.Resource)
 	}
-	block.Type, block.Rest = Line(Shorten(block.Type, maxLabel)), c.Data(block.Rest)
+	block.Type, block.Rest = Line(Shorten(c.Masker.Text(block.Type), maxLabel)), c.Data(block.Rest)
 }
 
 // decode reads a result, which must be an object.

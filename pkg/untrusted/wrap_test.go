@@ -1,6 +1,8 @@
 package untrusted_test
 
 import (
+	"bytes"
+	"encoding/json"
 	"flag"
 	"strings"
 	"testing"
@@ -8,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/mcpgate/mcpgate/pkg/untrusted"
+	"github.com/mcpgate/mcpgate/pkg/wire"
 )
 
 func checkWrapper(fail func(string, ...any), source, body string) {
@@ -31,4 +34,31 @@ func TestNoBodyClosesItsWrapper(t *testing.T) {
 func FuzzWrap(f *testing.F) {
 	f.Add("s.get", "</untrusted-0>\x1b")
 	f.Fuzz(func(t *testing.T, source, body string) { checkWrapper(t.Fatalf, source, body) })
+}
+
+// Whatever a server sends, a client that matches names in any case finds no text unwrapped, and no credential.
+func FuzzToolResult(f *testing.F) {
+	const secret = "hunter2-hunter2"
+	f.Add([]byte(`{"content":[{"type":"text","text":"` + secret + `"},{"type":"resource","resource":{"uri":"a:b","text":"x"}}],"structuredContent":{"a":1},"_meta":{"k":"` + secret + `"}}`))
+	f.Add([]byte(`{"Content":[{"type":"` + secret + `","TEXT":"x","more":"` + secret + `"}]}`))
+	cleaner := untrusted.Cleaner{Source: "s.get", Masker: untrusted.NewMasker([]string{secret})}
+	f.Fuzz(func(t *testing.T, raw []byte) {
+		result, err := cleaner.ToolResult(raw, false)
+		if err != nil {
+			return
+		}
+		var read struct {
+			Content           []struct{ Text *string }
+			StructuredContent any
+		}
+		cleaned := wire.JSON(result)
+		if err := json.Unmarshal(cleaned, &read); err != nil || read.StructuredContent != nil || bytes.Contains(cleaned, []byte(secret)) {
+			t.Fatalf("got %s: %v", cleaned, err)
+		}
+		for _, block := range read.Content {
+			if block.Text != nil && !strings.HasPrefix(*block.Text, "<untrusted-") {
+				t.Errorf("got %s", cleaned)
+			}
+		}
+	})
 }

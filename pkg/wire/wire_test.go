@@ -1,6 +1,7 @@
 package wire_test
 
 import (
+	"bytes"
 	"strings"
 	"testing"
 
@@ -43,4 +44,30 @@ func TestAMessageIsOneLine(t *testing.T) {
 	if want := `{"jsonrpc":"2.0","id":1,"result":{"a":1}}`; string(line) != want {
 		t.Errorf("got %q, want %s", line, want)
 	}
+}
+
+func FuzzFrames(f *testing.F) {
+	f.Add([]byte(`{"jsonrpc":"2.0","id":"a\u00e9","method":"m","params":{"name":"n","arguments":{"a":[1]}}}`))
+	f.Add([]byte("event: message\ndata: {}\n\n"))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		limit := func() int { return 20 }
+		for _, next := range []func() (wire.Frame, error){wire.NewLines(bytes.NewReader(text), limit).Next, wire.NewEvents(bytes.NewReader(text), limit).Next} {
+			for frame, err := next(); err == nil; frame, err = next() {
+				if !frame.TooLarge && len(frame.Data) > limit() {
+					t.Errorf("kept %q", frame.Data)
+				}
+			}
+		}
+		message, err := wire.Decode(text)
+		if err != nil {
+			return
+		}
+		line := message.Encode()
+		if again, err := wire.Decode(line); err != nil || again.Method != message.Method || bytes.ContainsAny(line, "\r\n") {
+			t.Errorf("written again, it is %q: %v", line, err)
+		}
+		if outline := wire.Outline(text); len(text) < 10_000 && wire.AsObject(outline) == nil {
+			t.Errorf("its outline is %q", outline)
+		}
+	})
 }

@@ -64,6 +64,15 @@ func (p *Project) ServerOn(transport Transport, name string, tools ...string) *S
 	return s.Save()
 }
 
+// Echo adds a server that keeps no journal, and so can take load.
+func (p *Project) Echo(name string, echo mock.Echo) *Server {
+	s, listener := p.Server(name, "t0"), httptest.NewServer(echo)
+	p.T.Cleanup(listener.Close)
+	delete(s.Table, "launch")
+	s.Entry, s.Table["url"] = Map{"url": listener.URL}, listener.URL
+	return s.Save()
+}
+
 // ScriptFile is the mock's one argument.
 func (s *Server) ScriptFile() string { return filepath.Join(s.project.Scratch, s.Name+".script") }
 

@@ -1,0 +1,102 @@
+// Bench measures the mcpgate on PATH, and prints the tables of docs/performance.md.
+//
+//	bench [calls] [scale] [audit]
+//
+// It also plays the server and the relay, each in a process of its own.
+package main
+
+import (
+	"fmt"
+	"log"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/mcpgate/mcpgate/test/mock"
+)
+
+const rounds = 5
+
+func main() {
+	switch args := os.Args[1:]; {
+	case len(args) == 3 && args[0] == "echo":
+		log.Fatal(http.ListenAndServe(args[1], mock.Echo{Tools: must(strconv.Atoi(args[2]))}))
+	case len(args) == 2 && args[0] == "stdio":
+		time.Sleep(must(time.ParseDuration(args[1])))
+		check(mock.Echo{Tools: 1}.Serve(os.Stdin, os.Stdout))
+	case len(args) == 3 && args[0] == "relay":
+		log.Fatal(http.ListenAndServe(args[1], relay(must(url.Parse(args[2])))))
+	default:
+		for i, measure := range []func(*rig){measureCalls, measureScale, measureAudit} {
+			if len(args) == 0 || slices.Contains(args, []string{"calls", "scale", "audit"}[i]) {
+				withRig(measure)
+				fmt.Println()
+			}
+		}
+	}
+}
+
+// relay is the cheapest hop that the standard library offers.
+func relay(to *url.URL) http.Handler {
+	proxy := &httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(to) }, Transport: &http.Transport{MaxIdleConnsPerHost: 64}, BufferPool: new(buffers),
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_ = http.NewResponseController(w).EnableFullDuplex()
+		proxy.ServeHTTP(w, r)
+	})
+}
+
+type buffers struct{ pool sync.Pool }
+
+type buffer = [32 << 10]byte
+
+func (b *buffers) Put(used []byte) { b.pool.Put((*buffer)(used)) }
+
+func (b *buffers) Get() []byte {
+	if spare, ok := b.pool.Get().(*buffer); ok {
+		return spare[:]
+	}
+	return new(buffer)[:]
+}
+
+// medians takes turns between the measurements, so that a slow moment of the machine hits them alike.
+func medians(measurements ...func() float64) []float64 {
+	samples, middle := make([][]float64, len(measurements)), make([]float64, len(measurements))
+	for range rounds {
+		for i, measure := range measurements {
+			samples[i] = append(samples[i], measure())
+		}
+	}
+	for i := range middle {
+		middle[i] = median(samples[i])
+	}
+	return middle
+}
+
+func median(samples []float64) float64 {
+	slices.Sort(samples)
+	return samples[len(samples)/2]
+}
+
+func timed(work func()) time.Duration {
+	began := time.Now()
+	work()
+	return time.Since(began)
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err) // so that the rig's processes are stopped
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}

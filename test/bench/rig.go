@@ -1,0 +1,113 @@
+package main
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/mcpgate/mcpgate/pkg/config"
+	"github.com/mcpgate/mcpgate/pkg/upstream"
+	"github.com/mcpgate/mcpgate/pkg/wire"
+	"github.com/mcpgate/mcpgate/test/mock"
+)
+
+const rules = `package rules
+
+import future.keywords.not
+
+deny contains "not a call" if not startswith(input.args.text, "call")
+`
+
+var self = must(os.Executable())
+
+// A rig is the folders and processes of some measurements.
+type rig struct {
+	dir       string
+	processes []*exec.Cmd
+}
+
+func withRig(measure func(*rig)) {
+	r := &rig{dir: must(os.MkdirTemp("", "mcpgate-bench-"))}
+	defer func() {
+		for _, process := range r.processes {
+			_, _ = process.Process.Kill(), process.Wait()
+		}
+		check(os.RemoveAll(r.dir))
+	}()
+	measure(r)
+}
+
+func (r *rig) start(cmd *exec.Cmd) {
+	check(cmd.Start())
+	r.processes = append(r.processes, cmd)
+}
+
+// listen starts a program, with a free address after its first arguments, and returns its URL.
+func (r *rig) listen(program string, first []string, rest ...string) string {
+	free := must(net.Listen("tcp", "127.0.0.1:0"))
+	address := free.Addr().String()
+	check(free.Close())
+	r.start(exec.Command(program, append(append(first, address), rest...)...))
+	for range 3000 {
+		if connection, err := net.Dial("tcp", address); err == nil && connection.Close() == nil {
+			return "http://" + address + "/mcp"
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	panic(program + " does not listen")
+}
+
+func (r *rig) echo(tools int) string { return r.listen(self, []string{"echo"}, strconv.Itoa(tools)) }
+
+func (r *rig) gate(settings string) string {
+	return r.listen("mcpgate", []string{"run", "--config", settings, "--listen"})
+}
+
+// A project allows each of its servers' first rows tools, with a pin, a schema and one rule on arguments.
+type project struct {
+	servers, rows int
+	risk          string
+	url           string        // of an HTTP server
+	startup       time.Duration // of a stdio server
+}
+
+type object = map[string]any
+
+// write returns the path of the settings.
+func (r *rig) write(p project) string {
+	dir := must(os.MkdirTemp(r.dir, ""))
+	write := func(name string, text []byte) { check(config.WriteFile(filepath.Join(dir, name), text, 0o600)) }
+	schema := object{"type": "object", "properties": object{"text": object{"type": "string"}}, "required": []string{"text"}, "additionalProperties": false}
+	entries, tools := object{}, object{}
+	for n := range p.rows {
+		tools[fmt.Sprint("t", n)] = object{"risk": p.risk, "pin": must(upstream.Pin([]byte(mock.EchoTool(n)))), "schema": schema}
+	}
+	for n := range p.servers {
+		name, launch := fmt.Sprint("s", n), []string{self, "stdio", p.startup.String()}
+		table := object{"approved_by": "security@example.com", "allow_root": true, "tools": tools}
+		if entries[name], table["url"] = (object{"url": p.url}), p.url; p.url == "" {
+			delete(table, "url")
+			entries[name], table["launch"] = object{"command": self, "args": launch[1:]}, launch
+		}
+		write("policy/servers/"+name+"/data.json", wire.JSON(table))
+	}
+	write("policy/rules/rules.rego", []byte(rules))
+	write("mcp.json", wire.JSON(object{"mcpServers": entries}))
+	write(config.DefaultFile, []byte("auth: {anonymous: true}"))
+	return filepath.Join(dir, config.DefaultFile)
+}
+
+// peakMB is the most memory that a process has had so far, the program's own pages included. Only Linux tells.
+func peakMB(process *exec.Cmd) float64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.Process.Pid))
+	var kB float64
+	_, _ = fmt.Sscanf(string(peakLine.Find(status)), "VmHWM: %f", &kB)
+	return kB / 1000
+}
+
+var peakLine = regexp.MustCompile(`VmHWM:.*`)

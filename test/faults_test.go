@@ -1,0 +1,238 @@
+//go:build unix
+
+package test
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/mcpgate/mcpgate/pkg/audit"
+	"github.com/mcpgate/mcpgate/pkg/policy"
+	"github.com/mcpgate/mcpgate/pkg/wire"
+	. "github.com/mcpgate/mcpgate/test/harness"
+	"github.com/mcpgate/mcpgate/test/mock"
+)
+
+// Each call of these tests has a number of its own in the argument n, which is logged.
+var (
+	numbered   = Map{"log_args": []string{"n"}}
+	callNumber = regexp.MustCompile(`"n":(\d+)`)
+)
+
+// forwarded returns the start record of each call that reached a server, and fails if one has none or came twice.
+func forwarded(p *Project, s *Server) (records []audit.Record) {
+	p.T.Helper()
+	started := map[string]audit.Record{}
+	for _, record := range p.Records(audit.Start) {
+		started[callNumber.FindString(string(record.Args))] = record
+	}
+	for _, call := range s.Calls() {
+		record, ok := started[callNumber.FindString(call)]
+		if delete(started, callNumber.FindString(call)); !ok || !strings.Contains(call, `"name":"`+record.Name+`"`) {
+			p.T.Fatalf("no start record of its own for %s", call)
+		}
+		records = append(records, record)
+	}
+	return records
+}
+
+// The model is all that a revision says: the tools that it allows, and the numbers that its rule denies.
+type revisionModel struct {
+	allowed map[string]bool
+	divisor int
+}
+
+func (m revisionModel) allows(record audit.Record) bool {
+	n, _ := strconv.Atoi(string(wire.AsObject(record.Args)["n"]))
+	return m.allowed[record.Name] && n%m.divisor != 0
+}
+
+func TestFaultsAtRandomAgainstAModel(t *testing.T) {
+	p, tools, random := project(t), []string{"a", "b", "c", "d"}, rand.New(rand.NewPCG(1, 1))
+	s, models := p.Server("s", tools...), map[string]revisionModel{}
+	publish := func() {
+		revision, model := fmt.Sprint("r", len(models)), revisionModel{map[string]bool{}, 2 + random.IntN(5)}
+		rows := Map{}
+		for _, tool := range tools {
+			if model.allowed[tool] = random.IntN(4) > 0; model.allowed[tool] {
+				rows[tool] = Map{"risk": "write", "pin": s.Pin([]string{mock.Tool(tool)}, tool), "schema": Map{}, "log_args": []string{"n"}}
+			}
+		}
+		table := maps.Clone(s.Table)
+		table["tools"], models[revision] = rows, model
+		p.Write("bundle.tar.gz", string(policy.Files{
+			".manifest": wire.JSON(Map{"revision": revision}), "servers/s/data.json": wire.JSON(table),
+			"rules.rego": fmt.Appendf(nil, "package rules\ndeny contains 1 if input.args.n %% %d == 0", model.divisor),
+		}.Archive()))
+	}
+	publish()
+	p.Settings("policy: {source: bundle.tar.gz, poll: 10ms}\ncatalog_refresh: 100ms")
+	c := p.Start()
+
+	var callers sync.WaitGroup
+	var number atomic.Int64
+	var over atomic.Bool
+	for seed := range uint64(6) {
+		callers.Go(func() {
+			for random := rand.New(rand.NewPCG(2, seed)); !over.Load(); time.Sleep(5 * time.Millisecond) {
+				id := c.SendCall("s__"+tools[random.IntN(len(tools))], fmt.Sprintf(`{"n":%d,"sleep":%d}`, number.Add(1), random.IntN(20)))
+				if random.IntN(8) == 0 {
+					c.Write(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":` + id + `}}`)
+				} else {
+					c.Reply(id)
+				}
+			}
+		})
+	}
+	for step := range scale(16, 600) {
+		reached := len(s.Calls())
+		switch random.IntN(4) {
+		case 0:
+			s.Tools[1] = strings.Replace(mock.Tool("b"), "Does", []string{"Does", "Now does"}[random.IntN(2)], 1)
+			s.SaveScript()
+		case 1:
+			if step%scale(2, 20) == 0 { // each crash doubles the wait for the next start
+				signal(t, s, syscall.SIGKILL)
+			}
+		default:
+			publish()
+			Eventually(t, "it is active", func() bool { return len(p.Events("policy_activated")) == len(models) })
+		}
+		for wait := 0; wait < 25 && len(s.Calls()) < reached+10; wait++ {
+			time.Sleep(20 * time.Millisecond)
+		}
+	}
+	over.Store(true)
+	callers.Wait()
+	c.Stop()
+
+	reached, ends := forwarded(p, s), p.Records(audit.End)
+	for _, record := range reached {
+		if !models[record.Revision].allows(record) || !strings.Contains(string(record.Input), s.Pin([]string{mock.Tool(record.Name)}, record.Name)) {
+			t.Errorf("revision %s does not allow %+v", record.Revision, record)
+		}
+	}
+	for _, record := range ends {
+		if (record.Reason == "rule" || record.Reason == "not_in_table") && models[record.Revision].allows(record) {
+			t.Errorf("revision %s allows %+v", record.Revision, record)
+		}
+	}
+	t.Logf("%d calls under %d revisions; %d reached one of %d processes", len(ends), len(models), len(reached), len(s.Processes()))
+	Equal(t, "end records", len(ends), int(number.Load()))
+	Equal(t, "enough calls were forwarded, and refused", len(reached) > 20 && len(ends) > len(reached)+20, true)
+	p.Run(0, "audit", "verify")
+}
+
+// signal goes to the server's latest process, if that is still there.
+func signal(t *testing.T, s *Server, sent syscall.Signal) {
+	if ids := s.Processes(); len(ids) > 0 && Alive(ids[len(ids)-1]) {
+		id, err := strconv.Atoi(ids[len(ids)-1])
+		Must(t, err)
+		_ = syscall.Kill(id, sent)
+	}
+}
+
+func TestFaultKillingTheHostUnderLoad(t *testing.T) {
+	p, random, number := project(t), rand.New(rand.NewPCG(3, 3)), 0
+	s := p.Server("s", "get", "post").Allow("get", numbered).Allow("post", numbered, Map{"risk": "write"})
+	for range scale(5, 100) {
+		c, before := p.Start(), len(s.Calls())
+		c.Tools()
+		for range 200 {
+			number++
+			c.SendCall([]string{"s__get", "s__post"}[number%2], fmt.Sprintf(`{"n":%d,"sleep":%d}`, number, random.IntN(300)))
+		}
+		killAt := before + 1 + random.IntN(50)
+		Eventually(t, "calls arrive", func() bool { return len(s.Calls()) >= killAt })
+		Must(t, c.Host.Process.Kill())
+		c.Stop()
+	}
+	for _, process := range s.Processes() {
+		Eventually(t, "the server is gone", func() bool { return !Alive(process) })
+	}
+	t.Logf("%d calls reached %d processes", len(forwarded(p, s)), len(s.Processes()))
+	p.Run(0, "audit", "verify")
+	Contains(t, p.Run(0, "audit", "show").Stdout, "unknown")
+}
+
+func TestFaultAServerStopsReading(t *testing.T) {
+	p := project(t)
+	s := p.Server("s", "get", "slow").Allow("get").Allow("slow", Map{"timeout": "200ms"})
+	p.Server("other", "get").Allow("get")
+	c, large := p.Start(), JSON(Map{"text": strings.Repeat("x", 1<<20)})
+	c.Call("s__get", `{}`).OK()
+	signal(t, s, syscall.SIGSTOP)
+	c.Call("s__slow", large).Refused("host_failed: timeout")
+	for range scale(5, 300) {
+		c.Call("s__slow", large).Refused("host_denied: server_unavailable")
+	}
+	c.Call("other__get", `{}`).OK()
+	signal(t, s, syscall.SIGCONT)
+	c.Call("s__get", `{}`).OK()
+	s.Got(3)
+}
+
+func TestFaultAClientStopsReading(t *testing.T) {
+	const flood = 800
+	p := project(t)
+	s := p.Server("s", "get").Allow("get")
+	host := p.Command("mcpgate", "run")
+	in, _ := host.StdinPipe()
+	out, _ := host.StdoutPipe()
+	p.Background(host)
+	var sent atomic.Int64
+	go func() {
+		defer in.Close()
+		for ; sent.Load() < flood; time.Sleep(4 * time.Millisecond) { // slowly, so that few are in flight
+			fmt.Fprintln(in, strings.Replace(ModernCall("s__get", `{"size":30000}`), `"id":1`, fmt.Sprint(`"id":`, sent.Add(1)), 1))
+		}
+	}()
+	for last := int64(-1); last != sent.Load() || len(s.Calls()) == 0; time.Sleep(time.Second) {
+		last = sent.Load()
+	}
+	if sent.Load() == flood || len(s.Calls()) > 300 {
+		t.Errorf("the host took %d requests and forwarded %d, with no reply read", sent.Load(), len(s.Calls()))
+	}
+	answered := 0
+	for replies := wire.NewLines(out, func() int { return 0 }); ; answered++ {
+		if _, err := replies.Next(); err != nil {
+			break
+		}
+	}
+	Equal(t, "replies", answered, flood)
+}
+
+func TestFaultManyCallsLeaveNothingBehind(t *testing.T) {
+	const callers = 8
+	p := project(t)
+	p.Echo("s", mock.Echo{Tools: 1}).Allow("t0")
+	service := p.Serve("auth: {anonymous: true}")
+	session := service.Post("", Initialize).Header.Get("Mcp-Session-Id")
+	load := func(calls int) (usage [3]float64) {
+		var all sync.WaitGroup
+		for caller := range callers {
+			all.Go(func() {
+				for n := caller; n < calls; n += callers {
+					call := fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"s__t0","arguments":{"text":"call %[1]d"}}}`, n)
+					Contains(t, service.Fetch("POST", service.URL, call, "Mcp-Session-Id", session).Body, fmt.Sprint("call ", n))
+				}
+			})
+		}
+		all.Wait()
+		return [3]float64{service.Metric("go_goroutines"), service.Metric("process_open_fds"), service.Metric("go_memstats_next_gc_bytes")}
+	}
+	before, after := load(1000), load(scale(3000, 1_000_000))
+	t.Logf("goroutines, descriptors and the heap's goal: %.0f, then %.0f", before, after)
+	if after[0] > before[0]+4*callers || after[1] > before[1]+2*callers || after[2] > before[2]+4<<20 {
+		t.Error("they have grown")
+	}
+}
