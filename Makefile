@@ -14,7 +14,7 @@ FUZZTIME ?= 5s
 .PHONY: build demo test race e2e fuzz soak lint bench dist
 
 build:
-	CGO_ENABLED=0 go build -o bin/mcpgate ./cmd/mcpgate
+	CGO_ENABLED=0 go build -trimpath -o bin/mcpgate ./cmd/mcpgate
 
 demo: build
 	@go run ./test/demo

@@ -2,7 +2,7 @@
 FROM golang:1.26 AS build
 WORKDIR /src
 COPY . .
-RUN CGO_ENABLED=0 go build -o bin/mcpgate ./cmd/mcpgate
+RUN CGO_ENABLED=0 go build -trimpath -o bin/mcpgate ./cmd/mcpgate
 
 FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/

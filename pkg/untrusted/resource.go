@@ -60,6 +60,9 @@ func (c Cleaner) contents(body *Contents) {
 			body.Text, body.Blob = &text, nil
 		}
 	}
+	if body.Blob != nil {
+		*body.Blob = c.Masker.Text(*body.Blob)
+	}
 	if body.Text == nil {
 		return
 	}

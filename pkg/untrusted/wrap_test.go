@@ -39,7 +39,7 @@ func FuzzWrap(f *testing.F) {
 // Whatever a server sends, a client that matches names in any case finds no text unwrapped, and no credential.
 func FuzzToolResult(f *testing.F) {
 	const secret = "hunter2-hunter2"
-	f.Add([]byte(`{"content":[{"type":"text","text":"` + secret + `"},{"type":"resource","resource":{"uri":"a:b","text":"x"}}],"structuredContent":{"a":1},"_meta":{"k":"` + secret + `"}}`))
+	f.Add([]byte(`{"content":[{"type":"text","text":"` + secret + `"},{"type":"resource","resource":{"uri":"a:b","text":"x","blob":"` + secret + `"}}],"structuredContent":{"a":1},"_meta":{"k":"` + secret + `"}}`))
 	f.Add([]byte(`{"Content":[{"type":"` + secret + `","TEXT":"x","more":"` + secret + `"}]}`))
 	cleaner := untrusted.Cleaner{Source: "s.get", Masker: untrusted.NewMasker([]string{secret})}
 	f.Fuzz(func(t *testing.T, raw []byte) {

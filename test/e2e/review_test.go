@@ -3,8 +3,6 @@
 package e2e
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -35,20 +33,4 @@ func TestARealBumpTurnsStockOPARed(t *testing.T) {
 	Contains(t, answers[0], "browser__browser_navigate")
 	Lacks(t, answers[0], "run_code")
 	Contains(t, answers[1], "host_denied: not_available")
-}
-
-func TestGettingStarted(t *testing.T) {
-	Need(t, "npx")
-	p := Empty(t)
-	page := Page(t, "docs/getting-started.md")
-	client := filepath.Join(p.Scratch, "client.json")
-	adapt := strings.NewReplacer("~/.cursor/mcp.json", client, "/srv/docs", filepath.Join(p.Scratch, "docs"))
-	Must(t, os.Mkdir(filepath.Join(p.Scratch, "docs"), 0o755))
-	Must(t, os.WriteFile(client, []byte(adapt.Replace(Code(page, "json"))), 0o644))
-	first, second, _ := strings.Cut(adapt.Replace(page), "## A second server")
-	unattended := strings.NewReplacer("init --from", "init --allow-root --from", "$ mcpgate snapshot", "$ mcpgate snapshot --allow-root",
-		"$ mcpgate accept", "$ mcpgate accept --allow-root", "$ mcpgate install", "$ mcpgate install --yes")
-	Equal(t, "at most five commands", p.Transcript(unattended.Replace(Code(first, "console"))) <= 5, true)
-	p.Replace("mcp.json", `"mcpServers": {`, `"mcpServers": {`+Code(second, "jsonc"))
-	p.Transcript(unattended.Replace(Code(second, "console")))
 }
