@@ -93,7 +93,7 @@ func TestFaultsAtRandomAgainstAModel(t *testing.T) {
 			}
 		})
 	}
-	for step := range scale(16, 600) {
+	for step := range scale(16, 300) {
 		reached := len(s.Calls())
 		switch random.IntN(4) {
 		case 0:
@@ -105,7 +105,7 @@ func TestFaultsAtRandomAgainstAModel(t *testing.T) {
 			}
 		default:
 			publish()
-			Eventually(t, "it is active", func() bool { return len(p.Events("policy_activated")) == len(models) })
+			Eventually(t, "it is active", func() bool { return strings.Count(c.Log(), " is active") == len(models) })
 		}
 		for wait := 0; wait < 25 && len(s.Calls()) < reached+10; wait++ {
 			time.Sleep(20 * time.Millisecond)

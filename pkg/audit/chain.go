@@ -7,8 +7,9 @@ import (
 	"encoding/hex"
 	"fmt"
 	"hash"
-	"os"
 	"strings"
+
+	"github.com/mcpgate/mcpgate/pkg/config"
 )
 
 const (
@@ -66,11 +67,11 @@ func ReadKey(file string) ([]byte, error) {
 	if file == "" {
 		return nil, nil
 	}
-	text, err := os.ReadFile(file)
+	text, err := config.ReadText(file)
 	if err != nil {
 		return nil, fmt.Errorf("audit.key_file: %w", err)
 	}
-	if text = bytes.TrimSpace(bytes.TrimPrefix(text, byteOrderMark)); len(text) < shortestKey {
+	if text = bytes.TrimSpace(text); len(text) < shortestKey {
 		return nil, fmt.Errorf("%s: an audit key needs at least %d characters: make one with openssl rand -hex 32", file, shortestKey)
 	}
 	return text, nil
