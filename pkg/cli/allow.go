@@ -84,30 +84,3 @@ func (a *app) printApproval(approval review.Approval, by string) {
 	a.printWarnings(approval.Warnings)
 	fmt.Fprintln(a.out)
 }
-
-func (a *app) printWarnings(warnings []string) {
-	for _, warning := range warnings {
-		fmt.Fprintln(a.out, "  "+a.paint(yellow, "warning:"), a.safe(warning))
-	}
-}
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
-
-func (a *app) denyCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "deny SERVER.TOOL...",
-		Short: "Refuse names: remove their rows, and list them as reviewed",
-		Args:  takes(1, math.MaxInt), ValidArgsFunction: a.completing((*review.Project).Names),
-	}
-	addKindFlags(cmd)
-	return a.reviewing(cmd, new(true), func(cmd *cobra.Command, args []string, w workspace) error {
-		names, err := parseNames(cmd, args)
-		if err == nil {
-			err = w.Deny(cmd.Context(), names)
-		}
-		if err == nil {
-			a.printf("Denied %s. Any row is gone, with its schema and limits. %s", strings.Join(args, ", "), thenUpdate)
-		}
-		return err
-	})
-}

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -86,20 +84,4 @@ func (f *buildFlags) complete(cmd *cobra.Command) (verifier release.Verifier, er
 		return verifier, err
 	}
 	return release.Verifier{Keys: []*release.PublicKey{f.Key.Public}, Scope: f.Scope}, nil
-}
-
-// parseMoment takes a time, a date in UTC, or a duration from now: ahead for direction 1, back for -1.
-func parseMoment(text string, direction time.Duration) (time.Time, error) {
-	for _, layout := range []string{time.RFC3339, time.DateOnly} {
-		if moment, err := time.Parse(layout, text); err == nil {
-			return moment, nil
-		}
-	}
-	if days, err := strconv.Atoi(strings.TrimSuffix(text, "d")); err == nil && strings.HasSuffix(text, "d") {
-		return time.Now().AddDate(0, 0, int(direction)*days), nil
-	}
-	if duration, err := time.ParseDuration(text); err == nil {
-		return time.Now().Add(direction * duration), nil
-	}
-	return time.Time{}, fmt.Errorf("%q is not a time such as 2027-01-02T15:04:05Z, a date, or a duration such as 30d or 12h", text)
 }

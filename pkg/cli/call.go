@@ -61,13 +61,6 @@ func (a *app) callCommand() *cobra.Command {
 
 var methodFor = map[string]string{policy.KindTool: gate.CallTool, policy.KindPrompt: gate.GetPrompt, policy.KindResource: gate.ReadResource}
 
-func checkJSON(flag, text string) error {
-	if !jsontext.Value(text).IsValid(wire.Lenient) {
-		return fmt.Errorf(`%s is not valid JSON: write it as in %[1]s '{"name": "value"}'`, flag)
-	}
-	return nil
-}
-
 func (a *app) printReply(reply gate.Reply, asJSON bool) error {
 	switch {
 	case asJSON && reply.Err != nil:

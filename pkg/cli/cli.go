@@ -100,3 +100,12 @@ func takes(least, most int) cobra.PositionalArgs {
 		return nil
 	}
 }
+
+// parent makes a command that only holds others.
+func parent(use, short string, children ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		return fmt.Errorf("%s needs a command:\n\n%s", cmd.CommandPath(), cmd.UsageString())
+	}}
+	cmd.AddCommand(children...)
+	return cmd
+}

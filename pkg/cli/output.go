@@ -117,3 +117,11 @@ func printTable(w io.Writer, header []string, rows [][]string) error {
 }
 
 var padding = regexp.MustCompile(` +\n`)
+
+func (a *app) printWarnings(warnings []string) {
+	for _, warning := range warnings {
+		fmt.Fprintln(a.out, "  "+a.paint(yellow, "warning:"), a.safe(warning))
+	}
+}
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"os"
 	"os/exec"
@@ -106,19 +105,3 @@ func (a *app) completing(choices func(p *review.Project) []string) cobra.Complet
 var plainWord = regexp.MustCompile(`^[\w./-]+$`)
 
 func serverNames(p *review.Project) []string { return slices.Sorted(maps.Keys(p.Catalogs)) }
-
-// addFormatFlags adds --format, with the first format as its default, and --json.
-func addFormatFlags(cmd *cobra.Command, formats ...string) (format func() (string, error)) {
-	chosen := cmd.Flags().String("format", formats[0], "one of "+strings.Join(formats, ", "))
-	asJSON := cmd.Flags().Bool("json", false, "the same as --format json")
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
-	return func() (string, error) {
-		if *asJSON {
-			return "json", nil
-		}
-		if !slices.Contains(formats, *chosen) {
-			return "", fmt.Errorf("--format must be one of %s", strings.Join(formats, ", "))
-		}
-		return *chosen, nil
-	}
-}

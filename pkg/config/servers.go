@@ -1,8 +1,6 @@
 package config
 
 import (
-	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -15,7 +13,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/shlex"
-	"github.com/tailscale/hujson"
 )
 
 // Transports by which a server is reached.
@@ -108,34 +105,6 @@ func LoadServers(file string) (*ServerList, error) {
 	}
 	list.Vars, err = LoadVars(file)
 	return list, err
-}
-
-// DecodeJSONC decodes JSON with comments and trailing commas.
-// Errors give the place but not the value, which may be a credential.
-func DecodeJSONC[T any](file string, text []byte, into *T) error {
-	standard, err := hujson.Standardize(append(bytes.Clone(text), '\n'))
-	if err != nil {
-		var line, column int
-		_, _ = fmt.Sscanf(err.Error(), "hujson: line %d, column %d", &line, &column)
-		if len(bytes.TrimSpace(text)) == 0 {
-			return fmt.Errorf(`%s: is empty: the least it can be is {"mcpServers": {}}`, file)
-		}
-		return fmt.Errorf("%s:%d:%d: not valid JSON: %s", file, line, column, cmp.Or(syntaxHint(text), `look for a missing comma, quote or bracket, or a single \`))
-	}
-	err = json.Unmarshal(standard, into)
-	line := func(offset int64) int { return 1 + bytes.Count(standard[:offset], []byte("\n")) }
-	if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
-		return fmt.Errorf("%s:%d: %s must be %s", file, line(wrong.ByteOffset), cmp.Or(wrong.JSONPointer, "the file"), describe(wrong))
-	}
-	if wrong, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		return fmt.Errorf("%s:%d: %s: %w", file, line(wrong.ByteOffset), wrong.JSONPointer, wrong.Err)
-	}
-	return err
-}
-
-func describe(wrong *json.SemanticError) string {
-	kinds := map[string]string{"string": "text", "slice": "a list", "bool": "true or false", "uint16": "a port number"}
-	return cmp.Or(kinds[wrong.GoType.Kind().String()], "an object")
 }
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)

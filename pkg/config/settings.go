@@ -1,3 +1,6 @@
+// Package config reads mcpgate.yaml, which says how the host runs, and the
+// server list, which says how to reach servers. Whether a server may be reached
+// is not its business: that is the policy's.
 package config
 
 import (
@@ -8,7 +11,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/user"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -193,14 +195,6 @@ func (s *Settings) complete(file string) (err error) {
 	return nil
 }
 
-// OSUser is the name of the account that this process runs under, or else its number.
-func OSUser() string {
-	if account, err := user.Current(); err == nil {
-		return account.Username
-	}
-	return strconv.Itoa(os.Getuid())
-}
-
 // Dir is the folder at which relative paths start.
 func (s *Settings) Dir() string { return filepath.Dir(s.File) }
 
@@ -209,26 +203,4 @@ func (s *Settings) Dir() string { return filepath.Dir(s.File) }
 func (s *Settings) HostFiles() []string {
 	files := []string{s.File, s.ServersFile, EnvFile(s.ServersFile), s.Policy.Source, s.Policy.Service, s.Audit.Dir, s.Audit.KeyFile, s.Cache, s.State, s.Service.TLSKey}
 	return slices.DeleteFunc(append(files, s.Policy.Keys...), func(file string) bool { return file == "" || IsURL(file) })
-}
-
-// IsURL tells a remote location from a path.
-func IsURL(location string) bool { return strings.Contains(location, "://") }
-
-// Resolve makes a path absolute, starting at dir, or at the home folder for ~.
-func Resolve(dir, path string) string {
-	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
-		return filepath.Join(home, path[1:])
-	}
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
-}
-
-// Operator is the person at this terminal, for the record: the account that they came from, if they used sudo.
-func Operator() string {
-	if person := os.Getenv("SUDO_USER"); person != "" && person != OSUser() {
-		return OSUser() + " (sudo by " + person + ")"
-	}
-	return OSUser()
 }

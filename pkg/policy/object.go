@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcpgate/mcpgate/pkg/untrusted"
+	"github.com/mcpgate/mcpgate/pkg/wire"
 )
 
 // Limits of a call's arguments.
@@ -141,4 +142,13 @@ func fold(name string) string {
 
 func pointerText(pointer jsontext.Pointer) string {
 	return strconv.Quote(untrusted.Shorten(string(pointer), 200))
+}
+
+// Encode encodes decoded JSON again, with ordered keys and exact numbers.
+func Encode(data any) jsontext.Value {
+	encoded, err := json.Marshal(data, json.Deterministic(true), wire.Lenient, exactNumbers)
+	if err != nil {
+		panic(err) // it came from JSON
+	}
+	return encoded
 }

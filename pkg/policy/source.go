@@ -22,7 +22,6 @@ import (
 	"github.com/open-policy-agent/opa/v1/loader/filter"
 
 	"github.com/mcpgate/mcpgate/pkg/config"
-	"github.com/mcpgate/mcpgate/pkg/wire"
 	library "github.com/mcpgate/mcpgate/rego"
 )
 
@@ -127,15 +126,6 @@ func (s *source) digest() string {
 func digestOf(content []byte) string {
 	sum := sha256.Sum256(content)
 	return "sha256:" + hex.EncodeToString(sum[:])
-}
-
-// Encode encodes decoded JSON again, with ordered keys and exact numbers.
-func Encode(data any) jsontext.Value {
-	encoded, err := json.Marshal(data, json.Deterministic(true), wire.Lenient, exactNumbers)
-	if err != nil {
-		panic(err) // it came from JSON
-	}
-	return encoded
 }
 
 func packageName(module *ast.Module) string {

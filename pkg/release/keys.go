@@ -1,8 +1,3 @@
-// Package release builds, signs, publishes and loads bundles, in OPA's own formats.
-//
-// [Build] packs and signs a policy, and [Push] puts it in a registry. On a host, a
-// [Watcher] polls the source. Whatever it fetches, and whatever it finds in its
-// cache, passes through [Verifier.Load] and the check of its serial before it is used.
 package release
 
 import (
