@@ -58,21 +58,26 @@ func (m revisionModel) allows(record audit.Record) bool {
 
 func TestFaultsAtRandomAgainstAModel(t *testing.T) {
 	p, tools, random := project(t), []string{"a", "b", "c", "d"}, rand.New(rand.NewPCG(1, 1))
-	s, models := p.Server("s", tools...), map[string]revisionModel{}
+	s, models, admitted := p.Server("s", tools...), map[string]revisionModel{}, true
 	publish := func() {
 		revision, model := fmt.Sprint("r", len(models)), revisionModel{map[string]bool{}, 2 + random.IntN(5)}
 		rows := Map{}
+		admitted = len(models)%4 != 3
 		for _, tool := range tools {
-			if model.allowed[tool] = random.IntN(4) > 0; model.allowed[tool] {
+			if model.allowed[tool] = admitted && random.IntN(4) > 0; model.allowed[tool] {
 				rows[tool] = Map{"risk": "write", "pin": s.Pin([]string{mock.Tool(tool)}, tool), "schema": Map{}, "log_args": []string{"n"}}
 			}
 		}
 		table := maps.Clone(s.Table)
 		table["tools"], models[revision] = rows, model
-		p.Write("bundle.tar.gz", string(policy.Files{
+		files := policy.Files{
 			".manifest": wire.JSON(Map{"revision": revision}), "servers/s/data.json": wire.JSON(table),
 			"rules.rego": fmt.Appendf(nil, "package rules\ndeny contains 1 if input.args.n %% %d == 0", model.divisor),
-		}.Archive()))
+		}
+		if !admitted {
+			delete(files, "servers/s/data.json") // which also ends the backoff that crashes have built up
+		}
+		p.Write("bundle.tar.gz", string(files.Archive()))
 	}
 	publish()
 	p.Settings("policy: {source: bundle.tar.gz, poll: 10ms}\ncatalog_refresh: 100ms")
@@ -93,15 +98,17 @@ func TestFaultsAtRandomAgainstAModel(t *testing.T) {
 			}
 		})
 	}
-	for step := range scale(16, 300) {
+	crashes := 0
+	for range scale(16, 300) {
 		reached := len(s.Calls())
 		switch random.IntN(4) {
 		case 0:
 			s.Tools[1] = strings.Replace(mock.Tool("b"), "Does", []string{"Does", "Now does"}[random.IntN(2)], 1)
 			s.SaveScript()
 		case 1:
-			if step%scale(2, 20) == 0 { // each crash doubles the wait for the next start
-				signal(t, s, syscall.SIGKILL)
+			if admitted {
+				Eventually(t, "the server is there to crash", func() bool { return signal(t, s, syscall.SIGKILL) })
+				crashes++
 			}
 		default:
 			publish()
@@ -126,19 +133,22 @@ func TestFaultsAtRandomAgainstAModel(t *testing.T) {
 			t.Errorf("revision %s allows %+v", record.Revision, record)
 		}
 	}
-	t.Logf("%d calls under %d revisions; %d reached one of %d processes", len(ends), len(models), len(reached), len(s.Processes()))
+	t.Logf("%d calls under %d revisions; %d reached one of %d processes, of which %d crashed", len(ends), len(models), len(reached), len(s.Processes()), crashes)
+	Equal(t, "a server crashed", crashes > 0, true)
 	Equal(t, "end records", len(ends), int(number.Load()))
 	Equal(t, "enough calls were forwarded, and refused", len(reached) > 20 && len(ends) > len(reached)+20, true)
 	p.Run(0, "audit", "verify")
 }
 
 // signal goes to the server's latest process, if that is still there.
-func signal(t *testing.T, s *Server, sent syscall.Signal) {
-	if ids := s.Processes(); len(ids) > 0 && Alive(ids[len(ids)-1]) {
-		id, err := strconv.Atoi(ids[len(ids)-1])
-		Must(t, err)
-		_ = syscall.Kill(id, sent)
+func signal(t *testing.T, s *Server, sent syscall.Signal) (arrived bool) {
+	ids := s.Processes()
+	if len(ids) == 0 || !Alive(ids[len(ids)-1]) {
+		return false
 	}
+	id, err := strconv.Atoi(ids[len(ids)-1])
+	Must(t, err)
+	return syscall.Kill(id, sent) == nil
 }
 
 func TestFaultKillingTheHostUnderLoad(t *testing.T) {
