@@ -52,6 +52,8 @@ func TestFromAnyClientsFileToAGatedClient(t *testing.T) {
 			Equal(t, "mcp.json", strings.Join(strings.Fields(strings.Replace(p.Read("mcp.json"), `"type": "stdio",`, "", 1)), ""),
 				`{"mcpServers":{"My_Files":{"command":"mock","args":["`+script+`"],"env":{"PORT":"1"}}}}`)
 			Equal(t, "allowed at first", listed(p), nil)
+			Contains(t, p.Run(0, "snapshot", "My Files").Stdout, "My_Files: 2 tools; no change")
+			Contains(t, p.Run(0, "accept", "My Files").Stdout, "My_Files has nothing to accept")
 			p.Run(0, "allow", "My_Files.get", "--risk", "read")
 
 			Contains(t, p.Run(2, "install", file).String(), "My_Files.get", "--yes")

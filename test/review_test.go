@@ -84,6 +84,8 @@ func TestTheExampleBundleIsCurrent(t *testing.T) {
 	t.Parallel()
 	p := SupportBot(t)
 	p.Run(0, "snapshot", "--check", "github", "files")
+	_, err := os.Stat(p.Path(".mcpgate"))
+	Equal(t, "--check writes nothing, not even a lock", os.IsNotExist(err), true)
 	p.Run(0, "test")
 	Contains(t, p.Run(0, "diff").Stdout, "Nothing needs a review")
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcpgate/mcpgate/pkg/config"
 	"github.com/mcpgate/mcpgate/pkg/policy"
 	"github.com/mcpgate/mcpgate/pkg/review"
 )
@@ -20,8 +21,8 @@ func (a *app) acceptCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&allowRoot, "allow-root", false, "let the server run as root")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	addByFlag(cmd)
-	return a.reviewing(cmd, new(true), func(cmd *cobra.Command, args []string, w workspace) error {
-		done, err := w.Accept(cmd.Context(), args[0], approver(cmd, w.settings), allowRoot)
+	return a.reviewing(cmd, writes, func(cmd *cobra.Command, args []string, w workspace) error {
+		done, err := w.Accept(cmd.Context(), config.SafeName(args[0]), approver(cmd, w.settings), allowRoot)
 		if err == nil {
 			err = w.Commit(cmd.Context())
 		}

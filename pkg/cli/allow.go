@@ -37,7 +37,7 @@ func (a *app) allowCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&writeKey, "write-key", false, "make callers give a key, so that a retry does not run again")
 	addKindFlags(cmd)
 	addByFlag(cmd)
-	return a.reviewing(cmd, new(true), func(cmd *cobra.Command, args []string, w workspace) error {
+	return a.reviewing(cmd, writes, func(cmd *cobra.Command, args []string, w workspace) error {
 		if !slices.Contains(risks, risk) {
 			return errors.New("say what a call can do, with --risk read, write or destructive")
 		}

@@ -32,7 +32,7 @@ func (a *app) buildCommand() *cobra.Command {
 	cmd.Flags().StringVar(&f.Scope, "scope", "", "sign it only for hosts with this policy.scope")
 	cmd.Flags().StringVar(&f.KeyID, "key-id", "default", "the key's name in stock OPA's configuration")
 	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print JSON")
-	return a.reviewing(cmd, new(false), func(cmd *cobra.Command, _ []string, w workspace) error {
+	return a.reviewing(cmd, onlyReads, func(cmd *cobra.Command, _ []string, w workspace) error {
 		verifier, err := f.complete(cmd)
 		if err != nil {
 			return err

@@ -16,7 +16,7 @@ func (a *app) denyCommand() *cobra.Command {
 		Args:  takes(1, math.MaxInt), ValidArgsFunction: a.completing((*review.Project).Names),
 	}
 	addKindFlags(cmd)
-	return a.reviewing(cmd, new(true), func(cmd *cobra.Command, args []string, w workspace) error {
+	return a.reviewing(cmd, writes, func(cmd *cobra.Command, args []string, w workspace) error {
 		names, err := parseNames(cmd, args)
 		if err == nil {
 			err = w.Deny(cmd.Context(), names)

@@ -17,7 +17,7 @@ const diffLineWidth = 600
 func (a *app) diffCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "diff", Short: "Show what the catalogs hold that nobody has reviewed", Args: takes(0, 0)}
 	format := addFormatFlags(cmd, "text", "markdown", "json")
-	return a.reviewing(cmd, new(false), func(cmd *cobra.Command, _ []string, w workspace) error {
+	return a.reviewing(cmd, onlyReads, func(cmd *cobra.Command, _ []string, w workspace) error {
 		format, err := format()
 		if err != nil {
 			return err

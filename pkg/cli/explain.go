@@ -32,7 +32,7 @@ func (a *app) explainCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.Flags().StringSliceVar(&labels, "label", nil, "ask as a user whose calls have touched these labels")
 	addKindFlags(cmd)
-	explainName := a.reviewing(cmd, new(false), func(cmd *cobra.Command, args []string, w workspace) error {
+	explainName := a.reviewing(cmd, onlyReads, func(cmd *cobra.Command, args []string, w workspace) error {
 		name, err := parseName(cmd, args)
 		if err != nil {
 			return err

@@ -11,6 +11,7 @@ import (
 	"github.com/mcpgate/mcpgate/pkg/clients"
 	"github.com/mcpgate/mcpgate/pkg/config"
 	"github.com/mcpgate/mcpgate/pkg/review"
+	"github.com/mcpgate/mcpgate/pkg/untrusted"
 )
 
 func (a *app) initCommand() *cobra.Command {
@@ -85,7 +86,7 @@ func (a *app) printInit(recordings []review.Recording, from string) error {
 		a.printf("  mcpgate test --update")
 	}
 	if example != "" && from != "" {
-		a.printf("  mcpgate install %q", from)
+		a.printf("  mcpgate install %s", untrusted.ShellWord(from))
 	}
 	if failed > 0 && example == "" {
 		return failure{errors.New("no server could be admitted")}

@@ -22,16 +22,19 @@ type workspace struct {
 	settings *config.Settings
 }
 
+func writes() bool    { return true }
+func onlyReads() bool { return false }
+
 // reviewing makes cmd a review command: it gets --policy, and its folder opened.
-// If it writes, which a flag may decide, no other command can edit the folder meanwhile.
-func (a *app) reviewing(cmd *cobra.Command, writes *bool, run func(cmd *cobra.Command, args []string, w workspace) error) *cobra.Command {
+// If it edits, which a flag may decide, no other command can edit the folder meanwhile.
+func (a *app) reviewing(cmd *cobra.Command, edits func() bool, run func(cmd *cobra.Command, args []string, w workspace) error) *cobra.Command {
 	addPolicyFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		dir, settings, err := a.policyDir(cmd)
 		if err != nil {
 			return err
 		}
-		if *writes {
+		if edits() {
 			unlock, err := review.Lock(dir)
 			if err != nil {
 				return err

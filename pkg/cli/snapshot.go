@@ -33,7 +33,7 @@ func (a *app) snapshotCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&check, "check", false, "write nothing, and fail on any drift")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	addRootFlags(cmd)
-	return a.reviewing(cmd, new(true), func(cmd *cobra.Command, names []string, w workspace) error {
+	return a.reviewing(cmd, func() bool { return !check }, func(cmd *cobra.Command, names []string, w workspace) error {
 		lines, err := a.snapshot(cmd, w, names)
 		if err == nil && !check {
 			err = w.Commit(cmd.Context())
@@ -63,16 +63,19 @@ func (a *app) snapshot(cmd *cobra.Command, w workspace, names []string) (lines [
 		return nil, err
 	}
 	servers := list.Enabled()
+	listed := func(name string) bool {
+		return slices.ContainsFunc(servers, func(s config.Server) bool { return s.Name == name })
+	}
 	for _, name := range w.Forget(servers) {
 		lines = append(lines, snapshotLine{Server: name, Drift: "no longer in mcp.json"})
 	}
 	for _, name := range serverNames(w.Project) {
-		if !slices.ContainsFunc(servers, func(s config.Server) bool { return s.Name == name }) {
+		if !listed(name) {
 			a.say("note: " + name + " has a table, but mcp.json lacks it or has it disabled, so its catalog was not checked")
 		}
 	}
-	for _, name := range names {
-		if !slices.ContainsFunc(servers, func(s config.Server) bool { return s.Name == name }) {
+	for i, name := range names {
+		if names[i] = config.SafeName(name); !listed(names[i]) {
 			return nil, fmt.Errorf("%s has no server %s, or has it disabled", nearby(list.File), name)
 		}
 	}

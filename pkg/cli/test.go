@@ -22,7 +22,7 @@ func (a *app) testCommand() *cobra.Command {
 		}
 		return err
 	}
-	return a.reviewing(cmd, &update, func(cmd *cobra.Command, _ []string, w workspace) error {
+	return a.reviewing(cmd, func() bool { return update }, func(cmd *cobra.Command, _ []string, w workspace) error {
 		format, err := format()
 		if err != nil {
 			return err
