@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -153,10 +154,14 @@ func signal(t *testing.T, s *Server, sent syscall.Signal) (arrived bool) {
 
 func TestFaultKillingTheHostUnderLoad(t *testing.T) {
 	p, random, number := project(t), rand.New(rand.NewPCG(3, 3)), 0
-	s := p.Server("s", "get", "post").Allow("get", numbered).Allow("post", numbered, Map{"risk": "write"})
+	s := p.Server("s", "get", "post")
+	s.Grandchild = filepath.Join(p.Scratch, "grandchild") // the server itself would end with its input anyway
+	s.Allow("get", numbered).Allow("post", numbered, Map{"risk": "write"})
+	var grandchildren []string
 	for range scale(5, 100) {
 		c, before := p.Start(), len(s.Calls())
 		c.Tools()
+		grandchildren = append(grandchildren, s.AwaitGrandchild())
 		for range 200 {
 			number++
 			c.SendCall([]string{"s__get", "s__post"}[number%2], fmt.Sprintf(`{"n":%d,"sleep":%d}`, number, random.IntN(300)))
@@ -166,7 +171,7 @@ func TestFaultKillingTheHostUnderLoad(t *testing.T) {
 		Must(t, c.Host.Process.Kill())
 		c.Stop()
 	}
-	for _, process := range s.Processes() {
+	for _, process := range append(s.Processes(), grandchildren...) {
 		Eventually(t, "the server is gone", func() bool { return !Alive(process) })
 	}
 	t.Logf("%d calls reached %d processes", len(forwarded(p, s)), len(s.Processes()))
@@ -206,7 +211,8 @@ func TestFaultAClientStopsReading(t *testing.T) {
 			fmt.Fprintln(in, strings.Replace(ModernCall("s__get", `{"size":30000}`), `"id":1`, fmt.Sprint(`"id":`, sent.Add(1)), 1))
 		}
 	}()
-	for last := int64(-1); last != sent.Load() || len(s.Calls()) == 0; time.Sleep(time.Second) {
+	Eventually(t, "calls arrive", func() bool { return len(s.Calls()) > 0 })
+	for last := int64(-1); last != sent.Load(); time.Sleep(time.Second) {
 		last = sent.Load()
 	}
 	if sent.Load() == flood || len(s.Calls()) > 300 {

@@ -213,16 +213,12 @@ func TestNoProcessOutlivesTheHost(t *testing.T) {
 			s.Allow("get")
 			c := p.Start()
 			c.Order("s__get", mock.Orders{Deaf: true}).OK()
-			var grandchild []byte
-			Eventually(t, "the grandchild runs", func() bool {
-				grandchild, _ = os.ReadFile(s.Grandchild)
-				return Alive(string(grandchild))
-			})
+			grandchild := s.AwaitGrandchild()
 			if signal != nil {
 				Must(t, c.Host.Process.Signal(signal))
 			}
 			c.Stop()
-			Eventually(t, "both are gone", func() bool { return !Alive(string(grandchild)) && !Alive(s.Processes()[0]) })
+			Eventually(t, "both are gone", func() bool { return !Alive(grandchild) && !Alive(s.Processes()[0]) })
 		})
 	}
 }

@@ -31,7 +31,10 @@ func (a *app) acceptCommand() *cobra.Command {
 		}
 		if facts, _ := a.facts(w.settings, done.Server); facts != nil { // a broken mcp.json is run's to report
 			in := &policy.Input{Phase: policy.Connect, Kind: policy.KindServer, Server: *facts, Time: policy.Now()}
-			if d := w.Policy.Decide(cmd.Context(), in); d.Reason == policy.ServerAsRoot || d.Reason == policy.ServerHostFiles {
+			switch d := w.Policy.Decide(cmd.Context(), in); d.Reason {
+			case policy.ServerAsRoot:
+				done.Warnings = append(done.Warnings, "this host will not start it as root: set run_as in mcpgate.yaml, or accept it again with --allow-root")
+			case policy.ServerHostFiles:
 				done.Warnings = append(done.Warnings, "this host will not start it: "+strings.Join(d.Messages, "; "))
 			}
 		}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/go-json-experiment/json"
@@ -91,13 +92,7 @@ func (a *app) printReply(reply gate.Reply, asJSON bool) error {
 		result.Content = append(result.Content, untrusted.Block{Type: "resource", Resource: &body})
 	}
 	for _, block := range result.Content {
-		if block.Resource != nil && block.Resource.Text != nil {
-			block.Text = block.Resource.Text
-		}
-		if block.Text == nil {
-			block.Text = new(fmt.Sprintf("[%s; --json prints it]", block.Type))
-		}
-		fmt.Fprintln(a.out, untrusted.Reveal(*block.Text))
+		fmt.Fprintln(a.out, untrusted.Reveal(*cmp.Or(block.Body(), new("["+block.Type+"; --json prints it]"))))
 	}
 	if result.Structured != nil && len(result.Content) == 0 {
 		return printJSON(a.out, result.Structured)

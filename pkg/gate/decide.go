@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"slices"
@@ -43,7 +44,7 @@ func (c *call) needsHistory() bool {
 }
 
 func (c *call) readArgs() *Fault {
-	if len(c.Args) == 0 || c.Args.Kind() == 'n' {
+	if len(c.Args) == 0 || string(bytes.TrimSpace(c.Args)) == "null" {
 		c.Args = jsontext.Value("{}")
 	}
 	if c.Fault != nil {

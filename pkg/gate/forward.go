@@ -61,6 +61,9 @@ func (c *call) unanswered(ctx context.Context, err error) Reply {
 		return c.fail(audit.Failed, refusal.Error())
 	}
 	switch {
+	case errors.Is(err, upstream.ErrNotSent) && ctx.Err() != nil:
+		_ = c.overrule(ServerUnavailable, "the call was cancelled before it was sent")
+		return c.refuse(ctx)
 	case errors.Is(err, upstream.ErrNotSent), errors.Is(err, upstream.ErrSessionLost):
 		_ = c.overrule(ServerUnavailable, "the server could not be reached")
 		return c.refuse(ctx)

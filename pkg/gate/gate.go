@@ -61,6 +61,7 @@ type Gate struct {
 	running  context.Context // ends at Close
 	stop     context.CancelFunc
 	tasks    sync.WaitGroup
+	busy     sync.RWMutex // each request holds it for reading
 	watchers watchers
 }
 
@@ -191,10 +192,12 @@ func (g *Gate) patrol() {
 	}
 }
 
-// Close stops every server, and returns when they are gone.
+// Close stops every server, and returns when they are gone and each request in flight has its end record.
 func (g *Gate) Close() {
 	g.fleet.mu.Lock()
 	g.stop()
 	g.fleet.mu.Unlock()
+	g.busy.Lock()
+	defer g.busy.Unlock()
 	g.tasks.Wait()
 }

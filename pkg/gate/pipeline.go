@@ -40,6 +40,8 @@ type call struct {
 
 // Do takes a request through the pipeline. Whatever becomes of it, it leaves one end record.
 func (g *Gate) Do(ctx context.Context, request *Request) (reply Reply) {
+	g.busy.RLock()
+	defer g.busy.RUnlock()
 	c := &call{gate: g, id: audit.NewID(), began: time.Now()}
 	defer g.visit(request.User)()
 	if g.opts.Observer != nil {

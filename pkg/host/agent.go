@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -43,7 +44,7 @@ func (h *Host) Tools(ctx context.Context) (tools []Tool, err error) {
 
 // A Result is what a model is told about a call, a refused one too.
 type Result struct {
-	Text    string
+	Text    string // what is not text is only named, as in [image]
 	IsError bool
 	Reply   gate.Reply // with images and the like, the outcome, and the audit records' id
 }
@@ -58,9 +59,10 @@ func (h *Host) Call(ctx context.Context, name string, arguments []byte) Result {
 	_ = json.Unmarshal(reply.Result, &result) // the gate has just written it
 	var texts []string
 	for _, block := range result.Content {
-		if block.Text != nil {
-			texts = append(texts, *block.Text)
-		}
+		texts = append(texts, *cmp.Or(block.Body(), new("["+block.Type+"]")))
+	}
+	if texts == nil {
+		texts = []string{string(result.Structured)}
 	}
 	return Result{Text: strings.Join(texts, "\n"), IsError: result.Failed(), Reply: reply}
 }

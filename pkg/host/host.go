@@ -1,7 +1,7 @@
 // Package host puts a gate together: its policy source, audit log and state.
 //
 // A Go program that wants the gate in its own process needs only [OpenFile],
-// [Host.Tools], [Host.Call] and [Host.Close]. docs/examples/agent shows a loop.
+// [Host.Tools], [Host.Call], [Host.Status] and [Host.Close]. docs/examples/agent shows a loop.
 package host
 
 import (
@@ -107,7 +107,8 @@ func AuditOptions(settings *config.Settings) (audit.Options, error) {
 	return audit.Options{Dir: s.Dir, Key: key, FileBytes: int64(s.FileMB) << 20, Retention: time.Duration(min(s.KeepDays, century)) * 24 * time.Hour}, err
 }
 
-// Close stops the servers, and then closes the audit log and the state.
+// Close stops the servers, and with them the calls in flight. Then it closes the audit log and the state,
+// so any later call is refused.
 func (h *Host) Close() error {
 	h.stop()
 	h.tasks.Wait()

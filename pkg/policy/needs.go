@@ -1,7 +1,7 @@
 package policy
 
 import (
-	"slices"
+	"maps"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/open-policy-agent/opa/v1/ast"
@@ -12,8 +12,13 @@ import (
 // noteNeeds finds what the rules read, so that the host gathers, and tells apart, only that.
 func (p *Policy) noteNeeds() {
 	p.ReadsHistory = mentions(p.reachable(p.rules(teamRules...)), ast.MustParseRef("input.history"))
-	library := p.reachable(p.compiler.GetRulesExact(ast.MustParseRef(decisionPath)), p.rules(teamRules...)...)
-	p.listsRead = slices.Concat(refsTo(ast.InputRootRef, library), refsTo(ast.InputRootRef, p.reachable(p.rules("hide"))))
+	var notForLists []*ast.Rule
+	if p.source.hasStockLibrary() { // an edited one may ask them anywhere
+		notForLists = p.rules("deny", "ask")
+	}
+	listed := p.reachable(p.compiler.GetRulesExact(ast.MustParseRef(decisionPath)), notForLists...)
+	maps.Copy(listed, p.reachable(p.rules("hide"))) // which may itself use the other two
+	p.listsRead = refsTo(ast.InputRootRef, listed)
 }
 
 // ListFacts returns all about a user and the moment that a verdict on a list can depend on.

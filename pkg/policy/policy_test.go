@@ -1,6 +1,7 @@
 package policy_test
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"strings"
@@ -134,6 +135,31 @@ func TestTheDigestCoversWhatDecides(t *testing.T) {
 }
 
 // BenchmarkDecide times an allowed call under one rule on arguments.
+func TestUsersShareAListOnlyIfPolicyCannotTellThemApart(t *testing.T) {
+	library := policy.Library()
+	edited := policy.Library()
+	edited["mcpgate/decision.rego"] = bytes.Replace(library["mcpgate/decision.rego"], []byte("input.phase == \"call\"\n\tcount(data.rules.deny)"), []byte("count(data.rules.deny)"), 1)
+	const denyBob = `deny contains "no" if input.user.id == "bob"`
+	for name, test := range map[string]struct {
+		rules   string
+		library policy.Files
+		shared  bool
+	}{
+		"deny":                             {denyBob, nil, true},
+		"deny, with a copy of the library": {denyBob, library, true},
+		"deny, with an edited library":     {denyBob, edited, false},
+		"hide":                             {`hide contains "no" if input.user.id == "bob"`, nil, false},
+		"hide by way of deny":              {denyBob + "\nhide contains why if some why in deny", nil, false},
+	} {
+		files := bundle(map[string]string{rulesFile: "package rules\n" + test.rules})
+		maps.Copy(files, test.library)
+		p := compile(t, files)
+		if shared := bytes.Equal(p.ListFacts(policy.User{ID: "ada"}), p.ListFacts(policy.User{ID: "bob"})); shared != test.shared {
+			t.Errorf("%s: shared is %v", name, shared)
+		}
+	}
+}
+
 func BenchmarkDecide(b *testing.B) {
 	for _, rows := range []int{100, 10_000} {
 		text := []byte(table)

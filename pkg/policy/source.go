@@ -136,6 +136,16 @@ func isLibrary(module *ast.Module) bool {
 	return module.Package.Path[1].Equal(ast.InternedTerm("mcpgate"))
 }
 
+func (s *source) hasStockLibrary() bool {
+	stock := Library()
+	for name, module := range s.deciding() {
+		if isLibrary(module) && !strings.HasPrefix(name, builtIn) && !bytes.Equal(s.files[name], stock[name]) {
+			return false
+		}
+	}
+	return true
+}
+
 // deciding returns the modules that a decision may need.
 func (s *source) deciding() map[string]*ast.Module {
 	modules := maps.Clone(s.modules)

@@ -98,6 +98,14 @@ type Block struct {
 // TextBlock returns a block with this text.
 func TextBlock(text string) Block { return Block{Type: "text", Text: &text} }
 
+// Body returns the text of a block or of the resource in it, or nil if it has none.
+func (b Block) Body() *string {
+	if b.Resource != nil && b.Resource.Text != nil {
+		return b.Resource.Text
+	}
+	return b.Text
+}
+
 func (c Cleaner) block(block *Block) {
 	for _, text := range []*string{block.Text, block.Description} {
 		if text != nil {

@@ -5,6 +5,7 @@
 package harness
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -120,6 +121,9 @@ func Equal[T any](t testing.TB, what string, got, want T) {
 // Alive reports whether a process exists, other than as a zombie.
 func Alive(pid string) bool {
 	state, err := exec.Command("ps", "-o", "stat=", "-p", strings.TrimSpace(pid)).Output()
+	if errors.Is(err, exec.ErrNotFound) {
+		panic(err) // or every process would seem to be gone
+	}
 	return err == nil && !strings.HasPrefix(strings.TrimSpace(string(state)), "Z")
 }
 

@@ -149,3 +149,14 @@ func (s *Server) Processes() (ids []string) {
 	}
 	return ids
 }
+
+// AwaitGrandchild returns the id of the one that the latest process has started.
+func (s *Server) AwaitGrandchild() string {
+	var id []byte
+	Eventually(s.project.T, "the grandchild runs", func() bool {
+		id, _ = os.ReadFile(s.Grandchild)
+		return Alive(string(id))
+	})
+	Must(s.project.T, os.Remove(s.Grandchild))
+	return string(id)
+}
