@@ -1,7 +1,6 @@
 package config
 
 import (
-	_ "embed"
 	"os"
 	"os/user"
 	"strconv"
