@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/mcpgate/mcpgate/pkg/audit"
 	. "github.com/mcpgate/mcpgate/test/harness"
@@ -67,7 +68,10 @@ func TestAbandonedSessionsLeaveNothingBehind(t *testing.T) {
 	for _, process := range s.Processes() {
 		Eventually(t, "the server is gone", func() bool { return !Alive(process) })
 	}
-	Equal(t, "an expired session", service.Post(user, `{"jsonrpc":"2.0","id":3,"method":"ping"}`, "Mcp-Session-Id", session).Status, http.StatusNotFound)
+	Eventually(t, "the last session has expired", func() bool {
+		time.Sleep(1500 * time.Millisecond) // asking would keep it alive
+		return service.Post(user, `{"jsonrpc":"2.0","id":3,"method":"ping"}`, "Mcp-Session-Id", session).Status == http.StatusNotFound
+	})
 	service.Connect(user).Call("s__get", `{}`).OK()
 }
 
