@@ -59,7 +59,7 @@ func (a *app) explainCommand() *cobra.Command {
 }
 
 func (w workspace) asker(cmd *cobra.Command, flags policy.User) policy.User {
-	user := policy.User{ID: w.settings.User.ID, Groups: w.settings.User.Groups}
+	user := policy.UserOf(w.settings)
 	if flags.ID != "" {
 		user = policy.User{ID: flags.ID}
 		for name, persona := range w.Policy.Personas(cmd.Context()) {

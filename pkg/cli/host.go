@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -20,6 +21,10 @@ func (a *app) servers(settings *config.Settings) (*config.ServerList, error) {
 		a.masker = untrusted.NewMasker(servers.Secrets())
 	}
 	return servers, err
+}
+
+func noSuchServer(list *config.ServerList, name string) error {
+	return fmt.Errorf("%s has no server %s, or has it disabled", nearby(list.File), name)
 }
 
 // hostOptions log at the given level, unless the settings name another.

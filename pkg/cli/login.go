@@ -41,7 +41,7 @@ func (a *app) login(cmd *cobra.Command, name string) error {
 	entry := slices.IndexFunc(servers, func(s config.Server) bool { return s.Name == name })
 	consent := slices.IndexFunc(consents, func(c gate.Consent) bool { return c.Server == name })
 	if entry < 0 || consent < 0 {
-		return fmt.Errorf("%s has no server %s, or has it disabled", nearby(h.Servers.File), name)
+		return noSuchServer(h.Servers, name)
 	}
 	if reason := consents[consent].Reason; reason != policy.Allowed {
 		return failure{fmt.Errorf("%s is refused by the policy (%s): its table must admit it, with its url and approved_by, before a login", name, reason)}

@@ -32,7 +32,7 @@ func (a *app) serversCommand() *cobra.Command {
 			if len(args) == 1 {
 				consents = slices.DeleteFunc(consents, func(c gate.Consent) bool { return c.Server != config.SafeName(args[0]) })
 				if len(consents) == 0 {
-					return fmt.Errorf("%s has no server %s, or has it disabled", nearby(h.Servers.File), args[0])
+					return noSuchServer(h.Servers, args[0])
 				}
 			}
 			return run(cmd, h, user, consents)

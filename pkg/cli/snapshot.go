@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 
@@ -76,7 +75,7 @@ func (a *app) snapshot(cmd *cobra.Command, w workspace, names []string) (lines [
 	}
 	for i, name := range names {
 		if names[i] = config.SafeName(name); !listed(names[i]) {
-			return nil, fmt.Errorf("%s has no server %s, or has it disabled", nearby(list.File), name)
+			return nil, noSuchServer(list, name)
 		}
 	}
 	servers = slices.DeleteFunc(servers, func(s config.Server) bool { return len(names) > 0 && !slices.Contains(names, s.Name) })

@@ -28,7 +28,7 @@ func (a *app) testCommand() *cobra.Command {
 			return err
 		}
 		if update {
-			changes, err := w.UpdateGolden(cmd.Context(), policy.User{ID: w.settings.User.ID, Groups: w.settings.User.Groups})
+			changes, err := w.UpdateGolden(cmd.Context(), policy.UserOf(w.settings))
 			if err != nil {
 				return err
 			}

@@ -57,7 +57,7 @@ func Open(ctx context.Context, opts Options) (_ *Host, err error) {
 			return nil, err
 		}
 	}
-	h := &Host{Options: opts, User: policy.User{ID: settings.User.ID, Groups: settings.User.Groups}, changed: make(chan struct{}, 1)}
+	h := &Host{Options: opts, User: policy.UserOf(settings), changed: make(chan struct{}, 1)}
 	logging, err := AuditOptions(settings)
 	if err != nil {
 		return nil, err

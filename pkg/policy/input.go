@@ -6,6 +6,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/open-policy-agent/opa/v1/ast"
+
+	"github.com/mcpgate/mcpgate/pkg/config"
 )
 
 // Phases at which the host asks.
@@ -49,6 +51,11 @@ type User struct {
 	ID     string   `json:"id"`
 	Groups []string `json:"groups"`
 	Claims Object   `json:"claims"`
+}
+
+// UserOf returns whom the settings name: the caller wherever no token says who that is.
+func UserOf(settings *config.Settings) User {
+	return User{ID: settings.User.ID, Groups: settings.User.Groups}
 }
 
 // Server is what the host knows about a server.

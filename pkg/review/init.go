@@ -61,7 +61,7 @@ func Init(ctx context.Context, opts InitOptions) ([]Recording, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(ctx.Err(), p.addPersona(policy.User{ID: settings.User.ID, Groups: settings.User.Groups}), p.compile(ctx)); err != nil {
+	if err := errors.Join(ctx.Err(), p.addPersona(policy.UserOf(settings)), p.compile(ctx)); err != nil {
 		return nil, err
 	}
 	// .gitignore comes first, so that no secret is ever in a file that git would take.

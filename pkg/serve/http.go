@@ -16,6 +16,7 @@ import (
 	"github.com/mcpgate/mcpgate/pkg/gate"
 	"github.com/mcpgate/mcpgate/pkg/identity"
 	"github.com/mcpgate/mcpgate/pkg/untrusted"
+	"github.com/mcpgate/mcpgate/pkg/wire"
 )
 
 const (
@@ -127,7 +128,7 @@ func (s *service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *service) route(w http.ResponseWriter, r *http.Request, caller identity.Caller) {
-	switch hasSession := r.Header.Get(sessionHeader) != ""; {
+	switch hasSession := r.Header.Get(wire.SessionHeader) != ""; {
 	case r.Method == http.MethodPost:
 		s.post(w, r, caller)
 	case r.Method == http.MethodGet && hasSession:

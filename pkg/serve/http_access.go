@@ -30,7 +30,7 @@ func (s *service) admitSite(w http.ResponseWriter, r *http.Request) bool {
 	case slices.Contains(s.Settings.Service.Origins, origin):
 		w.Header().Set("Vary", "Origin")
 		w.Header().Set("Access-Control-Allow-Origin", origin)
-		w.Header().Set("Access-Control-Expose-Headers", sessionHeader+", WWW-Authenticate")
+		w.Header().Set("Access-Control-Expose-Headers", wire.SessionHeader+", WWW-Authenticate")
 		if r.Method != http.MethodOptions {
 			return true
 		}
@@ -85,7 +85,7 @@ func (s *service) describeResource(w http.ResponseWriter, r *http.Request) {
 // authenticate runs on every request: a session's id proves nothing.
 func (s *service) authenticate(w http.ResponseWriter, r *http.Request) (identity.Caller, bool) {
 	if s.verifier == nil {
-		return identity.Caller{User: policy.User{ID: s.Settings.User.ID, Groups: s.Settings.User.Groups}}, true
+		return identity.Caller{User: policy.UserOf(s.Settings)}, true
 	}
 	problem, detail := "", "send a bearer token"
 	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {

@@ -11,24 +11,19 @@ import (
 	"github.com/mcpgate/mcpgate/pkg/wire"
 )
 
-const (
-	sessionHeader  = "Mcp-Session-Id"
-	protocolHeader = "Mcp-Protocol-Version"
-)
-
 func (r *request) claimsModern() bool {
 	isModern := func(version string) bool { return version != "" && !slices.Contains(wire.Legacy, version) }
 	if r.message.Method == "initialize" && r.params.Meta[mcp.MetaKeyProtocolVersion] == nil {
 		return false // the version is yet to be agreed
 	}
-	return isModern(r.header.Get(protocolHeader)) || isModern(r.params.Meta.String(mcp.MetaKeyProtocolVersion))
+	return isModern(r.header.Get(wire.ProtocolHeader)) || isModern(r.params.Meta.String(mcp.MetaKeyProtocolVersion))
 }
 
 // checkHeaders refuses a request whose headers tell a proxy something other than what its body tells the host.
 func (r *request) checkHeaders() *wire.Error {
 	repeated := [][2]string{{"Mcp-Method", r.message.Method}}
 	if version := r.params.Meta.String(mcp.MetaKeyProtocolVersion); version != "" {
-		repeated = append(repeated, [2]string{protocolHeader, version})
+		repeated = append(repeated, [2]string{wire.ProtocolHeader, version})
 	} else {
 		return &wire.Error{Code: wire.CodeInvalidParams, Message: "_meta lacks " + mcp.MetaKeyProtocolVersion}
 	}

@@ -76,9 +76,9 @@ func (s *service) post(w http.ResponseWriter, in *http.Request, caller identity.
 			return
 		}
 		defer s.sessions.leave(kept)
-		w.Header().Set(sessionHeader, kept.id)
+		w.Header().Set(wire.SessionHeader, kept.id)
 		ctx, session = kept.ctx, kept.session
-	case in.Header.Get(sessionHeader) != "":
+	case in.Header.Get(wire.SessionHeader) != "":
 		kept := s.sessions.enter(w, in, caller)
 		if kept == nil {
 			return

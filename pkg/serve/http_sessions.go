@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mcpgate/mcpgate/pkg/identity"
+	"github.com/mcpgate/mcpgate/pkg/wire"
 )
 
 const (
@@ -73,7 +74,7 @@ func (s *service) keep(caller identity.Caller) *keptSession {
 func (s *sessions) enter(w http.ResponseWriter, r *http.Request, caller identity.Caller) *keptSession {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	kept := s.byID[r.Header.Get(sessionHeader)]
+	kept := s.byID[r.Header.Get(wire.SessionHeader)]
 	if kept == nil || kept.owner != caller.ID {
 		http.Error(w, "no such session: initialize again", http.StatusNotFound)
 		return nil

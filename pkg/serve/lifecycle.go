@@ -58,17 +58,10 @@ func unsupported(version string) *wire.Error {
 	return &wire.Error{Code: mcp.CodeUnsupportedProtocolVersion, Message: "unsupported protocol version", Data: data}
 }
 
-type implementation struct {
-	Name    string `json:"name"`
-	Version string `json:"version"`
-}
-
-func (s *session) implementation() implementation { return implementation{"mcpgate", s.version} }
-
 // A welcome is the result of initialize or of server/discover.
 type welcome struct {
 	ProtocolVersion   string                     `json:"protocolVersion,omitzero"`
-	ServerInfo        implementation             `json:"serverInfo,omitzero"`
+	ServerInfo        wire.Implementation        `json:"serverInfo,omitzero"`
 	SupportedVersions []string                   `json:"supportedVersions,omitzero"`
 	Capabilities      map[string]map[string]bool `json:"capabilities"`
 	Instructions      string                     `json:"instructions,omitzero"`
@@ -105,7 +98,7 @@ func (r *request) initialize(ctx context.Context) gate.Reply {
 		}
 	})
 	return result(welcome{
-		ProtocolVersion: client.protocol, ServerInfo: r.implementation(),
+		ProtocolVersion: client.protocol, ServerInfo: wire.Host(r.version),
 		Capabilities: capabilities, Instructions: r.gate.Instructions(ctx, r.user),
 	})
 }

@@ -91,7 +91,7 @@ func (r *request) complete(reply gate.Reply, cacheable bool) jsontext.Value {
 	added, meta := wire.Object{}, wire.Object{}
 	maps.Copy(meta, reply.Meta)
 	if r.client.era() == modern {
-		added["resultType"], meta[mcp.MetaKeyServerInfo] = wire.JSON("complete"), wire.JSON(r.implementation())
+		added["resultType"], meta[mcp.MetaKeyServerInfo] = wire.JSON("complete"), wire.JSON(wire.Host(r.version))
 		if reply.NeedsInput() {
 			added["resultType"] = wire.JSON("input_required")
 		} else if cacheable {

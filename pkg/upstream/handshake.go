@@ -33,11 +33,6 @@ type peer struct {
 
 func (p peer) modern() bool { return p.protocol == wire.Modern }
 
-type implementation struct {
-	Name    string `json:"name"`
-	Version string `json:"version"`
-}
-
 // A probeFatalError is from a server that may have exited only because the first
 // thing it heard was not initialize.
 type probeFatalError struct{ error }
@@ -141,7 +136,7 @@ func (l *link) awaitPing(ctx context.Context) (peer, error) {
 func (l *link) requestMeta() wire.Object {
 	return wire.Object{
 		mcp.MetaKeyProtocolVersion:    wire.JSON(wire.Modern),
-		mcp.MetaKeyClientInfo:         wire.JSON(implementation{"mcpgate", l.opts.Version}),
+		mcp.MetaKeyClientInfo:         wire.JSON(wire.Host(l.opts.Version)),
 		mcp.MetaKeyClientCapabilities: l.capabilities(),
 	}
 }
@@ -161,11 +156,11 @@ func Capabilities(grants []string) jsontext.Value {
 
 // A welcome is the result of server/discover or of initialize.
 type welcome struct {
-	SupportedVersions []string       `json:"supportedVersions"`
-	ProtocolVersion   string         `json:"protocolVersion"`
-	Capabilities      wire.Object    `json:"capabilities"`
-	ServerInfo        implementation `json:"serverInfo"`
-	Meta              wire.Object    `json:"_meta"`
+	SupportedVersions []string            `json:"supportedVersions"`
+	ProtocolVersion   string              `json:"protocolVersion"`
+	Capabilities      wire.Object         `json:"capabilities"`
+	ServerInfo        wire.Implementation `json:"serverInfo"`
+	Meta              wire.Object         `json:"_meta"`
 }
 
 func (l *link) greet(ctx context.Context, method, protocol string, params jsontext.Value) (*welcome, error) {
@@ -197,7 +192,7 @@ func (l *link) discover(ctx context.Context) (peer, error) {
 func (l *link) initialize(ctx context.Context) (peer, error) {
 	answer, err := l.greet(ctx, "initialize", "", wire.JSON(wire.Object{
 		"protocolVersion": wire.JSON(wire.Legacy[0]),
-		"clientInfo":      wire.JSON(implementation{"mcpgate", l.opts.Version}),
+		"clientInfo":      wire.JSON(wire.Host(l.opts.Version)),
 		"capabilities":    l.capabilities(),
 	}))
 	if err != nil {

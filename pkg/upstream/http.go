@@ -14,8 +14,6 @@ import (
 )
 
 const (
-	sessionHeader  = "Mcp-Session-Id"
-	protocolHeader = "Mcp-Protocol-Version"
 	resumeDelay    = 500 * time.Millisecond
 	goodbyeTimeout = time.Second
 )
@@ -38,9 +36,9 @@ func dialHTTP(_ context.Context, l *link, server config.Server) error {
 func (c *httpCarrier) request(ctx context.Context, method string, header http.Header, body []byte) (*http.Response, error) {
 	header.Set("Accept", "application/json, text/event-stream")
 	if session := c.session.Load(); session != nil {
-		header.Set(protocolHeader, session.protocol)
+		header.Set(wire.ProtocolHeader, session.protocol)
 		if session.id != "" {
-			header.Set(sessionHeader, session.id)
+			header.Set(wire.SessionHeader, session.id)
 		}
 	}
 	return c.do(ctx, method, c.url, header, body)
@@ -77,7 +75,7 @@ func (c *httpCarrier) roundTrip(ctx context.Context, e *exchange) (reply *wire.M
 
 	switch {
 	case err == nil && e.request.Method == "initialize":
-		c.session.Store(&session{response.Header.Get(sessionHeader), wire.AsObject(reply.Result).String("protocolVersion")})
+		c.session.Store(&session{response.Header.Get(wire.SessionHeader), wire.AsObject(reply.Result).String("protocolVersion")})
 	case err != nil && ctx.Err() != nil && e.protocol != wire.Modern:
 		c.link.cancel(e) // for a modern server, closing the response says it
 	case errors.Is(err, ErrSessionLost):
@@ -90,7 +88,7 @@ func (c *httpCarrier) roundTrip(ctx context.Context, e *exchange) (reply *wire.M
 }
 
 func (c *httpCarrier) readReply(ctx context.Context, response *http.Response, e *exchange) (*wire.Message, error) {
-	if response.StatusCode == http.StatusNotFound && response.Request.Header.Get(sessionHeader) != "" {
+	if response.StatusCode == http.StatusNotFound && response.Request.Header.Get(wire.SessionHeader) != "" {
 		return nil, ErrSessionLost
 	}
 	if response.StatusCode < 300 && isEventStream(response) {
@@ -187,7 +185,7 @@ func modernHeader(e *exchange) http.Header {
 	if e.protocol != wire.Modern {
 		return header
 	}
-	header.Set(protocolHeader, wire.Modern)
+	header.Set(wire.ProtocolHeader, wire.Modern)
 	header.Set("Mcp-Method", e.request.Method)
 	if name := e.Params.Name + e.Params.URI; name != "" {
 		header.Set("Mcp-Name", wire.EncodeHeader(name))

@@ -13,6 +13,12 @@ import (
 	"golang.org/x/net/http/httpguts"
 )
 
+// Headers of Streamable HTTP.
+const (
+	SessionHeader  = "Mcp-Session-Id"
+	ProtocolHeader = "Mcp-Protocol-Version"
+)
+
 // A Mirror is an argument that 2026-07-28 repeats in an HTTP header.
 type Mirror struct {
 	Header string

@@ -21,6 +21,15 @@ const Modern = "2026-07-28"
 // Legacy are the revisions with one, newest first.
 var Legacy = []string{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"}
 
+// An Implementation is what a client or a server calls itself.
+type Implementation struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+}
+
+// Host is what mcpgate calls itself, on both sides.
+func Host(version string) Implementation { return Implementation{"mcpgate", version} }
+
 // Error codes of JSON-RPC and MCP.
 const (
 	CodeParse          = -32700
