@@ -9,7 +9,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/pin"
-	"github.com/mcpgate/mcpgate/pkg/internal/upstream"
 	"github.com/mcpgate/mcpgate/pkg/internal/wire"
 )
 
@@ -40,7 +39,7 @@ func Definitions(before, after jsontext.Value) []Detail {
 			c.schemas("", argumentsAsSchema(old[key]), argumentsAsSchema(now[key]))
 		case key == "annotations":
 			c.hints(old.Object(key), now.Object(key))
-		case key == "icons", key == "_meta", key == "execution" && upstream.NeedsTask(old) == upstream.NeedsTask(now):
+		case key == "icons", key == "_meta", key == "execution" && wire.NeedsTask(old) == wire.NeedsTask(now):
 			c.minor = append(c.minor, key)
 		}
 		if len(c.details)+len(c.minor) == found {

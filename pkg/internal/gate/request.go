@@ -15,8 +15,8 @@ const MaxRequestBytes = 4 << 20
 
 // The methods that [Gate.Do] takes.
 const (
-	CallTool     = "tools/call"
-	GetPrompt    = "prompts/get"
+	CallTool     = wire.CallTool
+	GetPrompt    = wire.GetPrompt
 	ReadResource = "resources/read"
 	Subscribe    = "resources/subscribe"
 	Complete     = "completion/complete"

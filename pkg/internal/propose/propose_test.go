@@ -11,7 +11,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/audit"
-	"github.com/mcpgate/mcpgate/pkg/internal/gate"
 	"github.com/mcpgate/mcpgate/pkg/internal/policy"
 	"github.com/mcpgate/mcpgate/pkg/internal/wire"
 )
@@ -24,7 +23,7 @@ func withTable(table policy.Table) *policy.Policy {
 
 func call(tool string) audit.Record {
 	return audit.Record{
-		Time: began.Add(time.Hour), Phase: audit.End, Method: gate.CallTool, User: "ada", Server: "s", Name: tool, Decision: "allow",
+		Time: began.Add(time.Hour), Phase: audit.End, Method: wire.CallTool, User: "ada", Server: "s", Name: tool, Decision: "allow",
 		Input: jsontext.Value(`{"server":{"sandbox":"full"}}`),
 	}
 }

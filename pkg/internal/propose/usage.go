@@ -5,15 +5,15 @@ import (
 	"time"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/audit"
-	"github.com/mcpgate/mcpgate/pkg/internal/gate"
 	"github.com/mcpgate/mcpgate/pkg/internal/plural"
 	"github.com/mcpgate/mcpgate/pkg/internal/policy"
 	"github.com/mcpgate/mcpgate/pkg/internal/review"
+	"github.com/mcpgate/mcpgate/pkg/internal/wire"
 )
 
 const maxUsers = 20 // that one tally tells apart
 
-var kindOfMethod = map[string]policy.Kind{gate.CallTool: policy.KindTool, gate.GetPrompt: policy.KindPrompt}
+var kindOfMethod = map[string]policy.Kind{wire.CallTool: policy.KindTool, wire.GetPrompt: policy.KindPrompt}
 
 // A Usage is what a log says about the rows and sandboxes of one policy.
 type Usage struct {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/mcpgate/mcpgate/pkg/internal/compare"
 	"github.com/mcpgate/mcpgate/pkg/internal/policy"
-	"github.com/mcpgate/mcpgate/pkg/internal/upstream"
 	"github.com/mcpgate/mcpgate/pkg/internal/wire"
 	"github.com/mcpgate/mcpgate/pkg/internal/yamledit"
 )
@@ -176,4 +175,4 @@ func (p *Project) repin(table *yamledit.Document, name Name, old *policy.Row, by
 
 const needsTaskWarning = "the server runs it only as a task, which mcpgate does not support, so it is hidden as not_supported"
 
-func (e Entry) needsTask() bool { return upstream.NeedsTask(wire.AsObject(e.Definition)) }
+func (e Entry) needsTask() bool { return wire.NeedsTask(wire.AsObject(e.Definition)) }

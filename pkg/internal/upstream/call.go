@@ -78,7 +78,7 @@ func (o *Offer) Call(ctx context.Context, call *Call) (jsontext.Value, error) {
 	}
 	defer o.link.leave()
 	defer o.link.settle(exchange)
-	if call.Method == "tools/call" && o.link.peer.modern() {
+	if call.Method == wire.CallTool && o.link.peer.modern() {
 		exchange.mirrored = o.Tools[call.Params.Name].mirrored
 	}
 	return o.link.run(ctx, exchange)

@@ -57,11 +57,6 @@ func (c *Catalog) digest() [sha256.Size]byte {
 	return [sha256.Size]byte(sum.Sum(nil))
 }
 
-// NeedsTask reports whether a tool's definition says that it runs only as a task.
-func NeedsTask(definition wire.Object) bool {
-	return definition.Object("execution").String("taskSupport") == "required"
-}
-
 // A catalogReader counts one catalog against the limits.
 type catalogReader struct {
 	link    *link
@@ -170,7 +165,7 @@ func (r *catalogReader) define(list listing, raw jsontext.Value, members wire.Ob
 	if list != toolList {
 		return definition, nil
 	}
-	definition.NeedsTask = NeedsTask(members)
+	definition.NeedsTask = wire.NeedsTask(members)
 	if members["inputSchema"].Kind() != '{' {
 		return definition, errors.New("its inputSchema is not an object")
 	}

@@ -41,7 +41,7 @@ func (o *Offer) extendAfter(ctx context.Context, call Params, announced <-chan s
 	}
 	calling, cancel := context.WithTimeout(ctx, catalogTimeout)
 	defer cancel()
-	result, err := o.Call(calling, &Call{Method: "tools/call", Params: call, Limit: MaxCatalogBytes})
+	result, err := o.Call(calling, &Call{Method: wire.CallTool, Params: call, Limit: MaxCatalogBytes})
 	if err != nil {
 		return err
 	}
