@@ -2,6 +2,7 @@ package review
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -62,10 +63,15 @@ func (p *Project) refreshSchema(table *yamledit.Document, name Name, entry Entry
 			m.note("dropped %s from log_args", argument)
 		}
 	}
-	var dropped []string
-	row.Fixtures, dropped, err = refitFixtures(&row, examples)
-	table.Set(yamledit.Block(row.Fixtures), name.section(), name.Name, "fixtures")
-	return &row, append(m.notes, dropped...), err
+	fixtures, dropped, err := refitFixtures(&row, examples)
+	if err != nil {
+		return nil, nil, err
+	}
+	if !compare.Same(wire.JSON(fixtures), wire.JSON(row.Fixtures)) {
+		row.Fixtures = fixtures
+		table.Set(yamledit.Block(fixtures), name.section(), name.Name, "fixtures")
+	}
+	return &row, append(m.notes, dropped...), nil
 }
 
 // refitFixtures keeps the fixtures that agree with a row's new schema, and makes more where none is left.
@@ -82,6 +88,12 @@ func refitFixtures(row *policy.Row, examples []jsontext.Value) (kept policy.Fixt
 	}
 	kept.Accept = keep("accept", row.Fixtures.Accept, true)
 	kept.Reject = keep("reject", row.Fixtures.Reject, false)
+	kept.AcceptFor = map[string][]jsontext.Value{}
+	for _, persona := range slices.Sorted(maps.Keys(row.Fixtures.AcceptFor)) {
+		if agreeing := keep("accept_for", row.Fixtures.AcceptFor[persona], true); agreeing != nil {
+			kept.AcceptFor[persona] = agreeing
+		}
+	}
 	if kept.Accept == nil {
 		kept.Accept = examples
 	}

@@ -1,7 +1,8 @@
 // Package yamledit changes a YAML file that people also edit.
 //
 // Only the entries that change are written again. Every other line, with its
-// comments, spacing and order, stays byte for byte.
+// comments, spacing and order, stays byte for byte. A comment inside an entry
+// that is removed or replaced moves to a line of its own.
 //
 // A Document is not safe for concurrent use.
 package yamledit

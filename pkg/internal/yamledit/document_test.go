@@ -54,3 +54,12 @@ func TestWhatAnAnchorSharesIsLeftAlone(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestTheCommentsInAReplacedValueStay(t *testing.T) {
+	d, _ := yamledit.Parse("data.yaml", []byte("# Above.\nschema: # Beside.\n  # Inside.\n  max: 5 # Incident 42.\nnext: 1\n"))
+	d.Set(yamledit.Block(map[string]int{"max": 6}), "schema")
+	const want = "# Above.\n# schema: Inside.\n# schema: Incident 42.\nschema: # Beside.\n  max: 6\nnext: 1\n"
+	if got, err := d.Bytes(); err != nil || string(got) != want {
+		t.Errorf("got %v\n%s\nwant\n%s", err, got, want)
+	}
+}

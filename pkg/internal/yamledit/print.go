@@ -79,9 +79,7 @@ func (d *Document) printBlock(container *yaml.Node) (lines []string, err error) 
 		if entry == nil {
 			// What people wrote above a removed entry stays, and so does what they wrote in it.
 			lines = append(lines, slices.DeleteFunc(slices.Clone(gap), func(line string) bool { return strings.TrimSpace(line) == "" })...)
-			for _, comment := range d.commentsIn(s) {
-				lines = append(lines, indent+"# "+strings.Join(strings.Fields(s.first.Value), " ")+": "+comment)
-			}
+			lines = append(lines, d.orphanedComments(s, nil, indent)...)
 			continue
 		}
 		printed, entryErr := d.printEntry(container.Kind, entry, s, indent)
@@ -96,6 +94,20 @@ func (d *Document) printBlock(container *yaml.Node) (lines []string, err error) 
 		}
 	}
 	return lines, err
+}
+
+// orphanedComments returns a line for each comment in an entry that its new lines lack, with the entry's name before it.
+func (d *Document) orphanedComments(s span, newLines []string, indent string) (lines []string) {
+	name := strings.Join(strings.Fields(s.first.Value), " ")
+	for _, comment := range d.commentsIn(s) {
+		isKept := slices.ContainsFunc(newLines, func(line string) bool {
+			return strings.Contains(line, "#") && strings.HasSuffix(strings.TrimSpace(line), comment)
+		})
+		if !isKept {
+			lines = append(lines, indent+"# "+name+": "+comment)
+		}
+	}
+	return lines
 }
 
 func (d *Document) commentsIn(s span) (found []string) {
@@ -143,7 +155,8 @@ func (d *Document) printEntry(kind yaml.Kind, entry []*yaml.Node, s span, indent
 		key.LineComment = bare.LineComment
 		bare.LineComment = ""
 	}
-	return render(&yaml.Node{Kind: kind, Content: []*yaml.Node{&key, &bare}}, indent)
+	lines, err := render(&yaml.Node{Kind: kind, Content: []*yaml.Node{&key, &bare}}, indent)
+	return append(d.orphanedComments(s, lines, indent), lines...), err
 }
 
 func render(node *yaml.Node, indent string) (lines []string, err error) {
