@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -121,9 +120,10 @@ func (s schema) sampleNumber() float64 {
 }
 
 func (s schema) sampleText() string {
-	text := cmp.Or(formatSamples[s.text("format")], s.text("default"), "example")
+	text := []rune(cmp.Or(formatSamples[s.text("format")], s.text("default"), "example"))
 	length := min(max(float64(len(text)), s.number("minLength", 0)), s.number("maxLength", sampleLength), sampleLength)
-	return (text + strings.Repeat("x", sampleLength))[:int(max(length, 0))]
+	padded := append(text, slices.Repeat([]rune{'x'}, sampleLength)...)
+	return string(padded[:int(max(length, 0))])
 }
 
 // check runs arguments through the host's validator.
