@@ -108,44 +108,43 @@ const (
 	refreshHint = "mcpgate test --refresh-library replaces it"
 )
 
-var sandboxProblem = regexp.MustCompile(`^[^:]+: sandbox\.(read|write|net) `)
+// The problems of the golden suite that are mended elsewhere than in a row or a launch.
+var (
+	personaProblem = regexp.MustCompile(`^golden/|^persona | golden list `)
+	sandboxProblem = regexp.MustCompile(`^[^:]+: sandbox\.(read|write|net) `)
+)
 
-// failures locates the problems of a failed test. The golden suite prints one line for each,
-// which begins with the name of the server or tool.
+// failures locates the problems of a failed test. The golden suite prints one line for each.
 func (p *Project) failures(result suite.Result) (failures []Failure) {
 	if result.Package != goldenSuite || len(result.Lines) == 0 {
 		return []Failure{{Place: result.Place, Message: strings.Join(append([]string{"failed"}, result.Lines...), "; ")}}
 	}
 	for _, line := range result.Lines {
-		subject, _, _ := strings.Cut(line, ": ")
-		server, name, _ := strings.Cut(subject, ".")
-		row := Name{policy.KindTool, server, name}
-		if prompt := (Name{policy.KindPrompt, server, name}); p.row(row) == nil && p.row(prompt) != nil {
-			row = prompt
-		}
-		place := p.locateRow(row)
-		if name == "" {
-			place = p.Policy.Locate("servers", server, "launch")
-		}
-		if p.Policy.Servers[server] == nil {
-			place = p.Policy.Locate("catalogs", server)
-		}
-		if strings.Contains(line, "golden") || strings.HasPrefix(line, "persona ") {
-			place = p.Policy.Locate("golden")
-		}
-		if match := sandboxProblem.FindStringSubmatch(line); match != nil {
-			place = p.Policy.Locate("servers", server, "sandbox", match[1])
-		}
-		if rule, ok := p.hidingRule(line); ok {
-			place = rule
-		}
-		failures = append(failures, Failure{Place: place, Message: line})
+		failures = append(failures, Failure{Place: p.locateProblem(line), Message: line})
 	}
 	return failures
 }
 
-// hidingRule returns the place of the hide rule whose message a line of the golden suite quotes.
-func (p *Project) hidingRule(line string) (policy.Place, bool) {
-	_, quoted, _ := strings.Cut(line, "hidden (rule: ")
-	return p.Policy.RuleWithMessage("hide", strings.TrimSuffix(quoted, ")"))
+// locateProblem returns the place to mend a line of the golden suite. Most lines begin with the name of a server or tool.
+func (p *Project) locateProblem(line string) policy.Place {
+	_, ruleMessage, _ := strings.Cut(line, "hidden (rule: ")
+	if rule, found := p.Policy.RuleWithMessage("hide", strings.TrimSuffix(ruleMessage, ")")); found {
+		return rule
+	}
+	subject, _, _ := strings.Cut(line, ": ")
+	server, name, _ := strings.Cut(subject, ".")
+	tool, prompt := Name{policy.KindTool, server, name}, Name{policy.KindPrompt, server, name}
+	switch access := sandboxProblem.FindStringSubmatch(line); {
+	case access != nil:
+		return p.Policy.Locate("servers", server, "sandbox", access[1])
+	case personaProblem.MatchString(line):
+		return p.Policy.Locate("golden")
+	case p.Policy.Servers[server] == nil:
+		return p.Policy.Locate("catalogs", server)
+	case name == "":
+		return p.Policy.Locate("servers", server, "launch")
+	case p.row(tool) == nil && p.row(prompt) != nil:
+		return p.locateRow(prompt)
+	}
+	return p.locateRow(tool)
 }
