@@ -106,7 +106,7 @@ func (a *app) recordCatalogs(cmd *cobra.Command, w workspace, names []string) (l
 			line.Error = a.masker.Text(recording.Err.Error())
 		} else {
 			line.Tools = len(recording.Catalog.Tools)
-			line.Drift = w.Store(recording.Server, recording.Catalog)
+			line.Drift = w.Store(recording)
 		}
 		lines = append(lines, line)
 	}

@@ -183,8 +183,8 @@ func (p *Project) admittedLaunchChanges(server string) []string {
 	return []string{"launch, which its table admits already: " + compare.Words(accepted, recorded).String()}
 }
 
-// UnrecordedLaunches names the entries of mcp.json that start something else than their catalog says.
-// It does not quote them, since they may hold credentials.
+// UnrecordedLaunches names the entries of mcp.json that start something else than their catalog says, or connect
+// in another way than their table says. It does not quote them, since they may hold credentials.
 func (p *Project) UnrecordedLaunches(entries []config.Server) (changes []Change) {
 	// A catalog has a * in place of each credential.
 	matches := func(recorded, spelled string) bool {
@@ -193,9 +193,16 @@ func (p *Project) UnrecordedLaunches(entries []config.Server) (changes []Change)
 		return matched
 	}
 	for _, entry := range entries {
+		change := Change{Name: entry.Name}
 		catalog := p.Catalogs[entry.Name]
 		if catalog != nil && (!slices.EqualFunc(catalog.Launch, entry.Launch(), matches) || !matches(catalog.URL, entry.URL)) {
-			changes = append(changes, Change{Name: entry.Name, Details: []string{"its launch in mcp.json is not the recorded one: run mcpgate snapshot"}})
+			change.Details = append(change.Details, "its launch in mcp.json is not the recorded one: run mcpgate snapshot")
+		}
+		if err := p.Policy.Servers[entry.Name].CheckEntry(entry); err != nil {
+			change.Details = append(change.Details, err.Error())
+		}
+		if !change.Empty() {
+			changes = append(changes, change)
 		}
 	}
 	return changes

@@ -155,7 +155,7 @@ func (p *Project) admitAll(ctx context.Context, opts InitOptions, recorder Recor
 			recording.Err = p.checkExact(ctx, recording.Server, recording.Catalog.Launch)
 		}
 		if recording.Err == nil {
-			p.Store(recording.Server, recording.Catalog)
+			p.Store(recording)
 			done, err := p.Accept(ctx, recording.Server, opts.By, recorder.AllowRoot)
 			if err != nil {
 				return nil, err

@@ -46,6 +46,8 @@ type Recording struct {
 	Catalog *Catalog
 	Refused []RefusedHost // by its sandbox
 	Err     error
+
+	entryMismatch error // how its type, headers or oauth in mcp.json differ from its table's
 }
 
 // ErrRoot is for a server that would run as root without permission.
@@ -61,6 +63,7 @@ func (p *Project) Record(ctx context.Context, r Recorder, servers []config.Serve
 			slots <- struct{}{}
 			defer func() { <-slots }()
 			recordings[i].Server = server.Name
+			recordings[i].entryMismatch = p.Policy.Servers[server.Name].CheckEntry(server)
 			network := p.networkFor(server.Name, r.User)
 			recordings[i].Catalog, recordings[i].Err = p.record(ctx, r, server, network)
 			recordings[i].Refused = network.refusals(ctx)
@@ -131,8 +134,19 @@ func commandLine(words []string) string {
 	return strings.Join(quoted, " ")
 }
 
-// Store stages a server's catalog, and says how it differs from the recorded one: "" if it doesn't.
-func (p *Project) Store(server string, catalog *Catalog) (drift string) {
+// Store stages a recording's catalog. It says how the server differs from what the bundle has on record: "" if it doesn't.
+func (p *Project) Store(recording Recording) (drift string) {
+	drift = p.storeCatalog(recording.Server, recording.Catalog)
+	switch {
+	case recording.entryMismatch == nil:
+		return drift
+	case drift == "":
+		return recording.entryMismatch.Error()
+	}
+	return drift + "; " + recording.entryMismatch.Error()
+}
+
+func (p *Project) storeCatalog(server string, catalog *Catalog) (drift string) {
 	p.keepUnchanged(server, catalog)
 	old := p.Catalogs[server]
 	if old != nil && bytes.Equal(old.encode(), catalog.encode()) {
