@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
 
 	. "github.com/mcpgate/mcpgate/test/harness"
@@ -115,7 +114,7 @@ func (r canaryRun) tryWaysTo(file string, works bool) {
 func (r canaryRun) tryOtherFiles() {
 	elsewhere := Empty(r.T)
 	elsewhere.Write("unlisted", canaryText)
-	giveToNobody(r.T, elsewhere.Dir)
+	elsewhere.GiveToNobody()
 	r.tryWaysTo(elsewhere.Path("unlisted"), !r.isClosed())
 }
 
@@ -143,7 +142,7 @@ func (r canaryRun) tryHostFiles() {
 func (r canaryRun) tryProcess() {
 	process := exec.Command("sleep", "600")
 	process.Env = []string{"CANARY=" + canaryText}
-	process.SysProcAttr = &syscall.SysProcAttr{Credential: asNobody}
+	AsNobody(process)
 	r.Background(process)
 	pid := fmt.Sprint(process.Process.Pid)
 
@@ -198,7 +197,7 @@ func TestRootKeepsItsRightsOverFilesBehindTheShieldButNotOverTheHosts(t *testing
 	canaryServer(p, nil)
 	p.Write(".env", "CANARY="+canaryText)
 	p.Write("notes.txt", "text")
-	giveToNobody(t, p.Dir)
+	p.GiveToNobody()
 	run := canaryRun{p, p.Start(), shieldOnly}
 	run.expect("writing another account's file", true, "write", p.Path("notes.txt"), "text")
 	run.expect("the helper's root in /proc", false, "read", "/proc/1/root"+p.Path("notes.txt"))

@@ -3,7 +3,6 @@ package test
 import (
 	"bufio"
 	"io"
-	"io/fs"
 	"net"
 	"os"
 	"os/exec"
@@ -26,10 +25,7 @@ const (
 	canaryText = "the-canary-sings"
 	// canaryAddress is reserved for documentation, so the host takes it for a public one. It exists only in a test's own network.
 	canaryAddress = "203.0.113.7"
-	nobodyID      = 65534
 )
-
-var asNobody = &syscall.Credential{Uid: nobodyID, Gid: nobodyID}
 
 // needSandbox skips a test unless it runs as root on a machine that can enforce all of a sandbox.
 func needSandbox(t testing.TB) {
@@ -95,37 +91,18 @@ func denyNamespaces(t testing.TB) {
 var accounts = map[string]func(p *Project){
 	"root with run_as": func(p *Project) {
 		p.Settings("run_as: nobody")
-		giveToNobody(p.T, filepath.Dir(p.Dir))
+		p.GiveToNobody()
 	},
-	"an ordinary account": func(p *Project) {
-		giveToNobody(p.T, filepath.Dir(p.Dir))
-		p.Env = append(p.Env, "HOME="+p.Scratch)
-		p.Adjust = func(cmd *exec.Cmd) {
-			cmd.SysProcAttr = &syscall.SysProcAttr{Credential: asNobody}
-			if cmd.Args[0] == "mcpgate" {
-				cmd.Path = "/proc/self/exe" // the copy on PATH is in a folder that only root can enter
-			}
-		}
-	},
+	"an ordinary account": (*Project).RunAsNobody,
 }
 
 func needUserNamespaces(t testing.TB) {
 	t.Helper()
 	probe := exec.Command(Need(t, "unshare"), "--map-root-user", "--mount", "true")
-	probe.SysProcAttr = &syscall.SysProcAttr{Credential: asNobody}
+	AsNobody(probe)
 	if err := probe.Run(); err != nil {
 		t.Skip("an ordinary account can't make namespaces here: ", err)
 	}
-}
-
-// giveToNobody leaves only the sandbox between a server and these files.
-func giveToNobody(t testing.TB, folder string) {
-	Must(t, filepath.WalkDir(folder, func(path string, _ fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		return os.Lchown(path, nobodyID, nobodyID)
-	}))
 }
 
 // canaryServer adds the server s, which is test/mock/canary. Its sandbox is the table's value, or nil for the shield.

@@ -1,4 +1,4 @@
-//go:build e2e
+//go:build e2e && unix
 
 package e2e
 
@@ -35,21 +35,24 @@ func TestGettingStartedFromGoInstall(t *testing.T) {
 	getStarted(t, p.Path("bin"))
 }
 
-// getStarted follows the guide in an empty folder, with the mcpgate in bin.
+// getStarted follows the guide in an empty folder, as an ordinary account, with the mcpgate in bin.
 func getStarted(t *testing.T, bin string) {
 	Need(t, "npx")
 	p := Empty(t)
 	p.Env = []string{"PATH=" + bin + string(os.PathListSeparator) + os.Getenv("PATH")}
-	Contains(t, p.Exec("sh", "-c", "command -v mcpgate").Stdout, bin)
 	page := Page(t, "docs/getting-started.md")
 	client := filepath.Join(p.Scratch, "client.json")
 	adapt := strings.NewReplacer("~/.cursor/mcp.json", client, "/srv/docs", filepath.Join(p.Scratch, "docs"))
 	Must(t, os.Mkdir(filepath.Join(p.Scratch, "docs"), 0o755))
 	Must(t, os.WriteFile(client, []byte(adapt.Replace(Code(page, "json"))), 0o644))
+	if os.Geteuid() == 0 {
+		p.RunAsNobody()
+	}
+	Contains(t, p.Exec("sh", "-c", "command -v mcpgate").Stdout, bin)
+
 	first, second, _ := strings.Cut(adapt.Replace(page), "## A second server")
-	unattended := strings.NewReplacer("init --from", "init --allow-root --from", "$ mcpgate snapshot", "$ mcpgate snapshot --allow-root",
-		"$ mcpgate accept", "$ mcpgate accept --allow-root", "$ mcpgate install", "$ mcpgate install --yes")
-	Equal(t, "at most five commands", p.Transcript(unattended.Replace(Code(first, "console"))) <= 5, true)
+	unattended := strings.Replace(Code(first, "console"), "$ mcpgate install", "$ mcpgate install --yes", 1)
+	Equal(t, "at most five commands", p.Transcript(unattended) <= 5, true)
 	p.Replace("mcp.json", `"mcpServers": {`, `"mcpServers": {`+Code(second, "jsonc"))
-	p.Transcript(unattended.Replace(Code(second, "console")))
+	p.Transcript(Code(second, "console"))
 }
