@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -46,24 +47,48 @@ func TestTheReadmesRefusals(t *testing.T) {
 	Equal(t, "calls forwarded", len(p.Records(audit.Start)), 0)
 }
 
+// The page begins where Getting started ends.
+func TestThePolicyPagesFirstRule(t *testing.T) {
+	t.Parallel()
+	p := Empty(t)
+	_, file := offering(p, "client.json", `{"mcpServers": {"files": {"command": "mock", "args": ["SCRIPT"]}}}`, toolWith("read_text_file", "", takesPath))
+	p.Run(0, "init", "--from", file, "--allow-root")
+	p.Run(0, "allow", "files.read_text_file", "--risk", "read")
+	p.Run(0, "test", "--update")
+	opening, _, _ := strings.Cut(Page(t, "docs/policy.md"), "\n## ")
+	p.Write("policy/rules/rules.rego", Code(opening, "rego"))
+	Equal(t, "commands", p.Transcript(Code(opening, "console")), 2)
+}
+
+// anchors returns the name by which a link reaches each heading of a page.
+func anchors(page string) (names []string) {
+	punctuation := regexp.MustCompile(`[^\w -]`)
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)$`).FindAllStringSubmatch(page, -1) {
+		words := punctuation.ReplaceAllString(strings.ToLower(heading[1]), "")
+		names = append(names, strings.ReplaceAll(words, " ", "-"))
+	}
+	return names
+}
+
 func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
+	t.Parallel()
 	pages, _ := filepath.Glob(filepath.Join(Root, "docs", "*.md"))
-	for _, page := range append(pages, filepath.Join(Root, "README.md")) {
+	for _, page := range append(pages, filepath.Join(Root, "README.md"), filepath.Join(Root, "CHANGELOG.md")) {
 		for _, link := range regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`).FindAllStringSubmatch(read(t, page), -1) {
+			file, anchor := link[1], link[2]
 			target := page
-			if link[1] != "" {
-				target = filepath.Join(filepath.Dir(page), link[1])
+			if file != "" {
+				target = filepath.Join(filepath.Dir(page), file)
 			}
-			if _, err := os.Stat(target); err != nil {
-				t.Errorf("%s: %v", page, err)
-			} else if link[2] != "" {
-				Contains(t, strings.NewReplacer(".", "", "`", "", ",", "", "'", "", "-", " ").Replace(strings.ToLower(read(t, target))), "# "+strings.ReplaceAll(link[2], "-", " ")+"\n")
+			if isGone(target) || anchor != "" && !slices.Contains(anchors(read(t, target)), anchor) {
+				t.Errorf("%s: the link to %s#%s leads nowhere", page, file, anchor)
 			}
 		}
 	}
 }
 
 func TestTheServicesExampleSettingsLoad(t *testing.T) {
+	t.Parallel()
 	var configMap struct{ Data map[string]string }
 	Must(t, yaml.Unmarshal([]byte(Page(t, "docs/examples/kubernetes.yaml")), &configMap))
 	for _, text := range []string{configMap.Data["mcpgate.yaml"], Code(Page(t, "docs/service.md"), "yaml")} {

@@ -21,7 +21,8 @@ func TestTheRolloutPagesCommands(t *testing.T) {
 	p := Empty(t)
 	p.Write("client.json", `{"mcpServers": {"github": {"command": "demo-server", "args": ["github"]}, "files": {"command": "demo-server", "args": ["files"]}}}`)
 	sections := Sections(t, "docs/rollout.md")
-	Equal(t, "commands", p.Transcript(Code(sections["A trial"]+sections["The least policy"]+sections["Exceptions"], "console")), 11)
+	commands := Code(sections["A trial"]+sections["The least policy"]+sections["Exceptions"], "console")
+	Equal(t, "commands", p.Transcript(strings.Replace(commands, "mcpgate init", "mcpgate init --allow-root", 1)), 11)
 }
 
 func TestSevenServersAndFortyToolsNeedNoEditByHand(t *testing.T) {

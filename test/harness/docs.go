@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -34,20 +35,41 @@ func Code(text, language string) (code string) {
 	return code
 }
 
-// Transcript runs each command that follows a $, and checks that it prints the lines
-// shown below it, where … stands for any text. It returns the number of commands.
+var recordID = regexp.MustCompile(`\b[0-9a-f]{24}\b`)
+
+// Transcript runs each command that follows a $, and checks that it prints the lines shown below it.
+// It returns the number of commands.
+//
+// A cd holds for the commands after it. A last argument ID stands for the id of the audit record that was printed last.
 func (p *Project) Transcript(text string) int {
 	p.T.Helper()
+	var earlierCds, id string
 	steps := strings.Split("\n"+text, "\n$ ")[1:]
 	for _, step := range steps {
-		command, shown, _ := strings.Cut(strings.ReplaceAll(step, "\\\n", ""), "\n")
-		out := p.Exec("sh", "-c", command)
+		command, shown, _ := strings.Cut(step, "\n")
+		if strings.HasPrefix(command, "cd ") {
+			earlierCds += command + " && "
+			continue
+		}
+		if start, takesID := strings.CutSuffix(command, " ID"); takesID {
+			command = start + " " + id
+		}
+		out := p.Exec("sh", "-c", earlierCds+command)
 		if out.Code != 0 && strings.TrimSpace(shown) == "" {
 			p.T.Fatalf("%s exited with %d:\n%s", command, out.Code, out)
 		}
 		for line := range strings.Lines(shown) {
-			Contains(p.T, "$ "+command+"\n"+out.String(), strings.Split(strings.TrimSpace(line), "…")...)
+			if !shownLine(line).MatchString(out.String()) {
+				p.T.Errorf("%s did not print %q, but:\n%s", command, line, out)
+			}
 		}
+		id = cmp.Or(recordID.FindString(out.String()), id)
 	}
 	return len(steps)
+}
+
+// shownLine matches a part of one line of output. A … stands for any text, and spaces for any number of spaces.
+func shownLine(line string) *regexp.Regexp {
+	pattern := strings.Join(strings.Fields(regexp.QuoteMeta(line)), " +")
+	return regexp.MustCompile(strings.ReplaceAll(pattern, "…", ".*"))
 }
