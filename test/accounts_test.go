@@ -273,6 +273,7 @@ func TestAnExchangedTokenIsKeptNoLongerThanTheCallers(t *testing.T) {
 }
 
 func TestAFailedExchangeNeverPassesTheCallersTokenOn(t *testing.T) {
+	t.Parallel()
 	for audience, logged := range map[string]string{"same": "own token back", "other": "invalid_target"} {
 		t.Run(audience, func(t *testing.T) {
 			p := withExchange(t, audience).start(1)
@@ -286,6 +287,7 @@ func TestAFailedExchangeNeverPassesTheCallersTokenOn(t *testing.T) {
 }
 
 func TestNoServerGetsATokenThatTheServiceWouldAccept(t *testing.T) {
+	t.Parallel()
 	for name, audience := range map[string]any{"alone": mock.Audience, "among others": []string{"people", mock.Audience}} {
 		t.Run(name, func(t *testing.T) {
 			p := withExchange(t, "people")
@@ -358,6 +360,7 @@ func TestNoTokenGoesWithAnotherUsersCallOrLeaks(t *testing.T) {
 }
 
 func TestAUserIsAskedToConnectAgainForAScopeThatA403Named(t *testing.T) {
+	t.Parallel()
 	for _, path := range []string{"/mcp", "/sse"} {
 		t.Run(path, func(t *testing.T) {
 			p := withAccounts(t)

@@ -27,9 +27,7 @@ func TestTheBaselinesPage(t *testing.T) {
 func TestARemoteBaselineHasItsOwnKeysCacheAndArchive(t *testing.T) {
 	t.Parallel()
 	p := New(t)
-	s := p.Server("s", "get")
-	s.Allow("get", nil)
-	s.Save()
+	s := p.Server("s", "get").Allow("get")
 	p.Write("company/rules/rules.rego", `package rules
 deny contains "no payroll" if input.args.repo == "payroll"
 ask contains "a write" if input.risk == "write"`)
@@ -55,16 +53,13 @@ ask contains "a write" if input.risk == "write"`)
 	p.Rules(`deny contains "other" if input.name == "other"`)
 	Contains(t, p.Run(0, "audit", "replay", "--revision", refused.Revision).Stdout, "3 unchanged")
 	s.Allow("get", Map{"risk": "write"})
-	s.Save()
 	Contains(t, p.Run(0, "audit", "replay").Stdout, "1 now denied", "approval_required (baseline company)")
 }
 
 func TestAuditShowGroupsShadowDifferencesAndWarnings(t *testing.T) {
 	t.Parallel()
 	p := New(t)
-	s := p.Server("s", "get")
-	s.Allow("get", nil)
-	s.Save()
+	p.Server("s", "get").Allow("get")
 	Must(t, os.CopyFS(p.Path("next"), os.DirFS(p.Path("policy"))))
 	p.Write("next/rules/rules.rego", "package rules\ndeny contains \"no\" if input.args.repo == \"payroll\"")
 	p.Rules(`warn contains "a repository is named" if input.args.repo`)

@@ -47,7 +47,8 @@ func (f *fleet) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	etag := fmt.Sprintf(`"%x"`, sha256.Sum256(f.served))
-	switch f.lastAuth = r.Header.Get("Authorization"); {
+	f.lastAuth = r.Header.Get("Authorization")
+	switch {
 	case f.served == nil:
 		w.WriteHeader(http.StatusServiceUnavailable)
 	case r.Header.Get("If-None-Match") == etag:
@@ -350,17 +351,14 @@ func TestBuildStampsWhatItTested(t *testing.T) {
 	p := SupportBot(t)
 	p.Run(0, "bundle", "keygen", "--alg", "ES256")
 	p.Write("policy/notes.env", "not for the fleet")
-	git := func(args ...string) string {
-		return p.Exec(Need(t, "git"), append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...).Stdout
-	}
-	git("init")
-	git("add", "policy")
-	git("commit", "-m", "Add the policy")
+	runGit(p, "init")
+	runGit(p, "add", "policy")
+	runGit(p, "commit", "-m", "Add the policy")
 	build := func(args ...string) wire.Object {
 		return wire.AsObject([]byte(p.Run(0, append([]string{"bundle", "build", "--key", "signing.key", "--json"}, args...)...).Stdout))
 	}
 	first, second := build(), build("--expires", "30d")
-	Equal(t, "revision", first.String("revision"), git("rev-parse", "HEAD")[:12])
+	Equal(t, "revision", first.String("revision"), runGit(p, "rev-parse", "HEAD")[:12])
 	Equal(t, "the serial grows", string(second["serial"]) > string(first["serial"]), true)
 	listed(p)
 	for _, built := range []wire.Object{first, second} {

@@ -71,8 +71,7 @@ func TestInitStartsNothingThatAClientDisabledOrConfined(t *testing.T) {
 			Contains(t, p.Run(0, "init", "--from", file, "--allow-root").String(), "s: imported as disabled", key, "other: admitted")
 			p.Run(0, "install", file, "--yes")
 			Contains(t, read(t, file), `"s": {`)
-			_, err := os.Stat(script.Journal)
-			Equal(t, "the server was never started", os.IsNotExist(err), true)
+			Equal(t, "the server was never started", isGone(script.Journal), true)
 		})
 	}
 }
@@ -83,8 +82,7 @@ func TestInitRefusesACopiedListWithAConfinedServer(t *testing.T) {
 	script, file := offering(p, "copy", `{"servers": {"s": {"command": "mock", "args": ["SCRIPT"], "sandboxEnabled": true}}}`)
 	p.Write("mcp.json", read(t, file))
 	Contains(t, p.Run(2, "init", "--allow-root").Stderr, "sandboxEnabled", `"disabled": true`)
-	_, err := os.Stat(script.Journal)
-	Equal(t, "the server was never started", os.IsNotExist(err), true)
+	Equal(t, "the server was never started", isGone(script.Journal), true)
 }
 
 func TestKeysThatTuneAServerAreCarriedOverOrNamed(t *testing.T) {

@@ -1,7 +1,6 @@
 package test
 
 import (
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -51,6 +50,5 @@ func TestACollectedLogNeedsNoProject(t *testing.T) {
 
 	desk.Write("got/logs/1.json", strings.ReplaceAll(JSON(events), "acme/web-2", "acme/web-3"))
 	Contains(t, desk.Run(1, "audit", "verify", "got").Stdout, "got/logs/1.json", p.LastEnd().Host, "this line was edited")
-	_, err := os.Stat(desk.Path(".mcpgate"))
-	Equal(t, "nothing is left beside the log", os.IsNotExist(err), true)
+	Equal(t, "nothing is left beside the log", isGone(desk.Path(".mcpgate")), true)
 }

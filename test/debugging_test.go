@@ -40,7 +40,7 @@ func TestExplainUsesTheActiveBundleWhereThereIsNoFolder(t *testing.T) {
 
 func TestRulesAndRecordsHaveTheClientsName(t *testing.T) {
 	p := project(t)
-	p.Server("s", "get").Allow("get", nil)
+	p.Server("s", "get").Allow("get")
 	p.Rules(`deny contains "not from there" if input.client in {"test", "bot"}`)
 	p.Start().Call("s__get", `{}`)
 	modern := p.StartAs(ClientOptions{Modern: true})

@@ -12,7 +12,7 @@ import (
 
 func runGit(p *Project, args ...string) string {
 	p.T.Helper()
-	out := p.Exec("git", append([]string{"-c", "user.name=ada", "-c", "user.email=ada@example.com", "-c", "commit.gpgsign=false"}, args...)...)
+	out := p.Exec(Need(p.T, "git"), append([]string{"-c", "user.name=ada", "-c", "user.email=ada@example.com", "-c", "commit.gpgsign=false"}, args...)...)
 	Equal(p.T, "the exit code of git: "+out.Stderr, out.Code, 0)
 	return out.Stdout
 }

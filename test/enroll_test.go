@@ -113,7 +113,7 @@ func TestANewBundleReplacesAProcessAndFailsNoCall(t *testing.T) {
 
 func TestAcceptRecordsHeadersWithoutTheirSecrets(t *testing.T) {
 	p := project(t)
-	s := p.ServerOn(Transport{Path: "/mcp"}, "web", "a")
+	s := p.ServerOn(LegacyHTTP, "web", "a")
 	s.Entry["headers"] = Map{"Authorization": "Bearer q8Zr41kdLm0x77aaPq", "X-Region": "eu", "X-Api-Key": "${WEB_KEY:-z9Yr41kdLm0x77aaPq}"}
 	s.Table = nil
 	s.Save()

@@ -42,8 +42,10 @@ func forwarded(p *Project, s *Server) (records []audit.Record) {
 		started[callNumber.FindString(string(record.Args))] = record
 	}
 	for _, call := range s.Calls() {
-		record, ok := started[callNumber.FindString(call)]
-		if delete(started, callNumber.FindString(call)); !ok || !strings.Contains(call, `"name":"`+record.Name+`"`) {
+		number := callNumber.FindString(call)
+		record, ok := started[number]
+		delete(started, number)
+		if !ok || !strings.Contains(call, `"name":"`+record.Name+`"`) {
 			p.T.Fatalf("no start record of its own for %s", call)
 		}
 		records = append(records, record)
@@ -73,7 +75,8 @@ func TestFaultsAtRandomAgainstAModel(t *testing.T) {
 		rows := Map{}
 		admitted = len(models)%4 != 3
 		for _, tool := range tools {
-			if model.allowed[tool] = admitted && random.IntN(4) > 0; model.allowed[tool] {
+			model.allowed[tool] = admitted && random.IntN(4) > 0
+			if model.allowed[tool] {
 				rows[tool] = Map{"risk": "write", "pin": s.Pin([]string{mock.Tool(tool)}, tool), "schema": Map{}, "log_args": []string{"n"}}
 			}
 		}

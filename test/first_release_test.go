@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/google/go-cmp/cmp"
 
 	. "github.com/mcpgate/mcpgate/test/harness"
 	"github.com/mcpgate/mcpgate/test/mock"
@@ -80,9 +79,7 @@ func TestTheFirstReleasesSourceFolderStillWorks(t *testing.T) {
 
 	c := p.Start()
 	want := []string{"off__get", "s__get", "s__inbox", "s__post", "s__rated", "s__send", "s__wipe"}
-	if diff := cmp.Diff(want, c.Tools()); diff != "" {
-		t.Errorf("tools (-want +got):\n%s", diff)
-	}
+	Equal(t, "tools", c.Tools(), want)
 	c.Call("s__get", `{"title":"secret","body":"b"}`).Refused("host_denied: rule", "not that title")
 	c.Call("s__refused", `{}`).Hidden()
 	p.server.Got(0)
@@ -94,9 +91,7 @@ func TestTheFirstReleasesSourceFolderStillWorks(t *testing.T) {
 	p.Run(0, "allow", "s.refused", "--risk", "read")
 	p.Run(0, "test", "--update")
 	p.Run(0, "test", "--refresh-library")
-	if stock := p.OPATest(); stock.Code != 0 {
-		t.Errorf("stock OPA fails the refreshed bundle:\n%s", stock)
-	}
+	p.PassesStockOPA()
 }
 
 func TestTheFirstReleasesSignedBundleAndSerialStillHold(t *testing.T) {
@@ -129,9 +124,7 @@ func TestTheFirstReleasesAuditLogStillOpens(t *testing.T) {
 		"get allowed ok", "get rule denied", "refused not_in_table denied", "post allowed ok", "inbox allowed ok",
 		"rated allowed input_required", "docs://pub/a allowed ok", "wipe approval_required denied", "wipe approval_required denied",
 	}
-	if diff := cmp.Diff(want, verdicts); diff != "" {
-		t.Errorf("calls (-want +got):\n%s", diff)
-	}
+	Equal(t, "calls", verdicts, want)
 	Contains(t, p.Run(1, "explain", ids["rule"]).Stdout, "revision r2", "not that title", "rules/rules.rego:6")
 
 	Contains(t, p.Run(0, "audit", "replay", "--policy", "policy", "--fail-on-change").Stdout, "9 unchanged")
@@ -212,7 +205,7 @@ func TestTheFirstReleasesLoginStillRefreshes(t *testing.T) {
 
 	// One listener is both the server and its token endpoint. It takes only a token that the stored one was exchanged for.
 	p := New(t)
-	wiki := p.ServerOn(Transports[2], "wiki", "get")
+	wiki := p.ServerOn(LegacyHTTP, "wiki", "get")
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		switch {
 		case request.URL.Path == "/token" && request.FormValue("refresh_token") == stored.Token.Refresh:

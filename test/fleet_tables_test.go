@@ -15,7 +15,7 @@ func TestNoTableIsGivenTheHostsOwnVariables(t *testing.T) {
 	team, s := publishing(t)
 	asking := map[string]*Server{}
 	for name, variable := range map[string]string{"baseline": "COMPANY_TOKEN", "collector": "COLLECTOR_TOKEN", "setting": "MCPGATE_STATE"} {
-		asking[name] = team.ServerOn(Transport{Path: "/mcp"}, name, "a")
+		asking[name] = team.ServerOn(LegacyHTTP, name, "a")
 		asking[name].Table["headers"] = Map{"X-Note": "${" + variable + ":-none}"}
 		asking[name].Allow("a")
 	}
@@ -61,14 +61,14 @@ func TestMcpJSONMustAgreeWithATablesTypeHeadersAndOAuth(t *testing.T) {
 	}
 	servers := map[string]*Server{}
 	for name, difference := range differences {
-		s := p.ServerOn(Transport{Path: "/mcp"}, name, "a")
+		s := p.ServerOn(LegacyHTTP, name, "a")
 		maps.Copy(s.Table, difference.table)
 		if difference.entry != nil {
 			s.Entry["headers"] = difference.entry
 		}
 		servers[name] = s.Allow("a")
 	}
-	same := p.ServerOn(Transport{Path: "/mcp"}, "same", "a")
+	same := p.ServerOn(LegacyHTTP, "same", "a")
 	same.Table["headers"] = Map{"X-Readonly": "yes", "X-Region": "${REGION}", "X-Team": "${?TEAM}"}
 	same.Entry["headers"] = Map{"x-readonly": "yes", "X-Region": "eu"}
 	same.Allow("a")
@@ -90,7 +90,7 @@ func TestMcpJSONMustAgreeWithATablesTypeHeadersAndOAuth(t *testing.T) {
 
 func TestACredentialInATableFailsTheTests(t *testing.T) {
 	p := project(t)
-	web := p.ServerOn(Transport{Path: "/mcp"}, "web", "a")
+	web := p.ServerOn(LegacyHTTP, "web", "a")
 	web.Table["headers"] = Map{"Authorization": "Bearer q8Zr41kdLm0x77aaPq", "X-Api-Key": "${KEY:-q8Zr41kdLm0x77aaPq}", "X-Region": "eu", "X-Token": "${TOKEN}"}
 	web.Save()
 

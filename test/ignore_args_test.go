@@ -46,7 +46,7 @@ func TestReviewCommandsDropIgnoredArgumentsAsTheHostDoes(t *testing.T) {
 	p.Rules(`deny contains "policy saw it" if input.args.toolCallId # mcpgate:ignore`)
 	Contains(t, p.Run(0, "audit", "replay").Stdout, "1 now allowed")
 	p.allow("s.get", "s.put", "--example", args)
-	passesStockOPA(t, p.Project)
+	p.PassesStockOPA()
 }
 
 func TestARowCannotRequireWhatItIgnores(t *testing.T) {

@@ -96,7 +96,7 @@ func TestTheInstalledEntryWorksFromAnywhere(t *testing.T) {
 func TestInitWritesAProjectThatPassesAndHoldsNoSecret(t *testing.T) {
 	t.Parallel()
 	p := Empty(t)
-	remote := New(t).ServerOn(Transports[2], "remote", "get")
+	remote := New(t).ServerOn(LegacyHTTP, "remote", "get")
 	_, file := offering(p, "client.json", `{"mcpServers": {
 		"local": {"command": "mock", "args": ["SCRIPT", "--api-key", "secret-in-args", "--config", "{\"token\": \"secret-in-json\"}"], "env": {"Api_Token": "secret-in-env", "B_TOKEN": "${B_TOKEN:-secret-in-default}"}},
 		"acme.tools": {"url": "`+remote.Entry["url"].(string)+`?v=2&key=secret-in-url", "headers": {"Authorization": "Bearer secret-in-header"}},
@@ -114,7 +114,7 @@ func TestInitWritesAProjectThatPassesAndHoldsNoSecret(t *testing.T) {
 	Equal(t, "the mode of .env", info.Mode().Perm(), 0o600)
 
 	p.Run(0, "test")
-	Equal(t, "stock OPA's exit code", p.OPATest().Code, 0)
+	p.PassesStockOPA()
 	p.Write("client.json", read(t, file))
 	p.Write(".gitignore", p.Read(".gitignore")+"/client.json\n")
 	p.Exec(Need(t, "git"), "init")
@@ -156,8 +156,7 @@ func TestInitStartsNothingAsRootUnasked(t *testing.T) {
 	p := Empty(t)
 	script, file := offering(p, "client.json", clientFiles["cursor.json"], mock.Tool("get"))
 	Contains(t, p.Run(2, "init", "--from", file).Stderr, "--run-as", "--allow-root")
-	_, err := os.Stat(script.Journal)
-	Equal(t, "the server was never started", os.IsNotExist(err), true)
+	Equal(t, "the server was never started", isGone(script.Journal), true)
 	Equal(t, "files", p.Exec("ls", "-A").Stdout, "")
 	p.Run(0, "init", "--from", file, "--run-as", "nobody")
 	Contains(t, p.Run(0, "list", "--all").Stdout, "My_Files.get")

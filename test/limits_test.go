@@ -11,7 +11,7 @@ import (
 	"github.com/mcpgate/mcpgate/test/mock"
 )
 
-// Each limit is tried just under, and ten times over. Those of bundles are in pkg/policy.
+// Each limit is tried just under, and ten times over. Those of bundles are in pkg/internal/policy.
 
 const slack = 1000 // bytes, for the message around a payload
 

@@ -8,10 +8,7 @@ import (
 )
 
 func TestLimitOfUsersWhoOnlyList(t *testing.T) {
-	users := 20
-	if *soak {
-		users = 1000
-	}
+	users := scale(20, 1000)
 	p := project(t)
 	var servers []*Server
 	for _, name := range []string{"a", "b", "c", "d", "e"} {

@@ -33,7 +33,7 @@ func manage(t *testing.T, p *Project, settings string) {
 func TestAManagedMachineNeedsNoProject(t *testing.T) {
 	t.Parallel()
 	p := New(t)
-	crm := p.Server("crm", "read", "wipe").Allow("read").Save()
+	crm := p.Server("crm", "read", "wipe").Allow("read")
 	manage(t, p, "policy: {source: "+p.Path("policy")+"}\nservers_file: "+p.Path("mcp.json")+"\nuser: {groups: [support]}\n")
 
 	p.Run(0, "call", "crm.read")

@@ -24,11 +24,12 @@ func (s *oauthServer) declare(resource string) string {
 }
 
 func TestOAuthTakesAResourceThatCoversTheServer(t *testing.T) {
+	t.Parallel()
 	for name, resource := range map[string]string{"slash": "ORIGIN/mcp/", "origin": "ORIGIN", "root": "ORIGIN/"} {
 		for grant, oauth := range map[string]Map{"login": nil, "client credentials": ownAccount()} {
 			t.Run(name+" with "+grant, func(t *testing.T) {
 				p := project(t)
-				s := oauthWiki(p, Transports[2], oauth)
+				s := oauthWiki(p, LegacyHTTP, oauth)
 				declared := s.declare(resource)
 				if oauth == nil {
 					logInToWiki(p)
@@ -47,7 +48,7 @@ func TestOAuthTakesAResourceThatCoversTheServer(t *testing.T) {
 
 func TestOAuthGetsNoTokenForAnotherResource(t *testing.T) {
 	p := project(t)
-	s := oauthWiki(p, Transports[2], nil)
+	s := oauthWiki(p, LegacyHTTP, nil)
 	declared := s.declare("ORIGIN/billing")
 	Contains(t, p.Run(1, "login", "wiki").Stderr, "another resource", declared)
 	s.Entry["oauth"] = ownAccount()
@@ -58,7 +59,7 @@ func TestOAuthGetsNoTokenForAnotherResource(t *testing.T) {
 
 func TestOAuthIssuerChoosesAmongThoseOffered(t *testing.T) {
 	p := project(t)
-	s := oauthWiki(p, Transports[2], nil)
+	s := oauthWiki(p, LegacyHTTP, nil)
 	other := new(mock.Authority)
 	listener := httptest.NewServer(other)
 	t.Cleanup(listener.Close)
@@ -84,12 +85,13 @@ func TestOAuthIssuerChoosesAmongThoseOffered(t *testing.T) {
 }
 
 func TestOAuthLoginComesBackToTheRedirectURI(t *testing.T) {
+	t.Parallel()
 	for _, redirect := range []string{"http://localhost:${CALLBACK_PORT}/oauth/done", "http://127.0.0.1:${CALLBACK_PORT}", "http://localhost:${CALLBACK_PORT}/"} {
 		t.Run(redirect, func(t *testing.T) {
 			p := project(t)
 			_, port, _ := strings.Cut(FreeAddress(t), ":")
 			p.Write(".env", "CALLBACK_PORT="+port)
-			oauthWiki(p, Transports[2], Map{"clientId": mock.ClientID, "clientSecret": mock.ClientSecret, "redirectUri": redirect})
+			oauthWiki(p, LegacyHTTP, Map{"clientId": mock.ClientID, "clientSecret": mock.ClientSecret, "redirectUri": redirect})
 			Equal(t, "the redirect", logInToWiki(p).Get("redirect_uri"), strings.Replace(redirect, "${CALLBACK_PORT}", port, 1))
 			p.Run(0, "call", "wiki.get")
 		})
@@ -97,15 +99,15 @@ func TestOAuthLoginComesBackToTheRedirectURI(t *testing.T) {
 }
 
 func TestOAuthLoginAsksForTheScopeThatA403Named(t *testing.T) {
-	for _, transport := range Transports[2:] {
+	t.Parallel()
+	for _, transport := range RemoteTransports {
 		t.Run(transport.Name, func(t *testing.T) {
 			p := project(t)
 			s := oauthWiki(p, transport, nil)
 			s.authority.CallScope = "pages:read"
 			logInToWiki(p)
 			c := p.Start()
-			const writeKey = `"mcpgate/write_key":"k1"` // the refusal must leave it free
-			refusal := c.Call("wiki__get", `{}`, writeKey).Text()
+			refusal := c.Call("wiki__get", `{}`, withKey).Text() // which must leave the key free
 			Contains(t, refusal, "mcpgate login wiki")
 			Lacks(t, refusal, "pages:read") // the server chose these words
 			Contains(t, c.Log(), "pages:read")
@@ -114,7 +116,7 @@ func TestOAuthLoginAsksForTheScopeThatA403Named(t *testing.T) {
 			for range 2 {
 				Equal(t, "the scopes", logInToWiki(p).Get("scope"), "pages:read all")
 			}
-			c.Call("wiki__get", `{}`, writeKey).OK()
+			c.Call("wiki__get", `{}`, withKey).OK()
 			s.Got(1)
 		})
 	}
@@ -122,7 +124,7 @@ func TestOAuthLoginAsksForTheScopeThatA403Named(t *testing.T) {
 
 func TestOAuthClientCredentialsAddTheScopeThatA403Named(t *testing.T) {
 	p := project(t)
-	s := oauthWiki(p, Transports[2], ownAccount())
+	s := oauthWiki(p, LegacyHTTP, ownAccount())
 	s.authority.CallScope = "pages:read"
 	c := p.Start()
 	c.Call("wiki__get", `{}`).OK()
@@ -136,11 +138,12 @@ func TestOAuthClientCredentialsAddTheScopeThatA403Named(t *testing.T) {
 }
 
 func TestOAuthNoServerWidensTheEntrysScopes(t *testing.T) {
+	t.Parallel()
 	for grant, oauth := range map[string]Map{"login": {}, "client credentials": ownAccount()} {
 		t.Run(grant, func(t *testing.T) {
 			p := project(t)
 			oauth["scopes"] = "read"
-			s := oauthWiki(p, Transports[2], oauth)
+			s := oauthWiki(p, LegacyHTTP, oauth)
 			s.authority.CallScope = "admin"
 			if grant == "login" {
 				logInToWiki(p)
@@ -160,7 +163,7 @@ func TestOAuthNoServerWidensTheEntrysScopes(t *testing.T) {
 func TestOAuthServerIsAdmittedAsInitAndSnapshotSay(t *testing.T) {
 	t.Parallel()
 	p := Empty(t)
-	s := oauthWiki(p, Transports[2], nil)
+	s := oauthWiki(p, LegacyHTTP, nil)
 	Must(t, os.RemoveAll(p.Path("policy")))
 	admit := func(advice Output) {
 		t.Helper()
@@ -182,7 +185,7 @@ func TestOAuthServerIsAdmittedAsInitAndSnapshotSay(t *testing.T) {
 func TestOAuthLoginNeedsATableWhereThePolicyIsABundle(t *testing.T) {
 	t.Parallel()
 	p := SupportBot(t)
-	s := oauthWiki(p, Transports[2], nil)
+	s := oauthWiki(p, LegacyHTTP, nil)
 	s.Table = nil
 	s.Save()
 	p.Run(0, "bundle", "build", "--unsigned")

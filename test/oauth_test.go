@@ -73,7 +73,8 @@ func logInToWiki(p *Project) url.Values {
 }
 
 func TestOAuthClientCredentials(t *testing.T) {
-	for _, transport := range Transports[2:] {
+	t.Parallel()
+	for _, transport := range RemoteTransports {
 		t.Run(transport.Name, func(t *testing.T) {
 			p := project(t)
 			p.Write(".env", "WIKI_APP="+mock.ClientSecret)
@@ -100,7 +101,7 @@ func TestOAuthClientCredentialsThatFail(t *testing.T) {
 	} {
 		p := New(t)
 		oauth["grant"], oauth["clientId"] = "client_credentials", mock.ClientID
-		s := oauthWiki(p, Transports[2], oauth)
+		s := oauthWiki(p, LegacyHTTP, oauth)
 		out := p.Run(1, "snapshot").String()
 		Contains(t, out, want, `check its "oauth" settings`)
 		Lacks(t, out, "a-wrong-secret")
@@ -110,7 +111,8 @@ func TestOAuthClientCredentialsThatFail(t *testing.T) {
 }
 
 func TestOAuthLoginReachesARunningHost(t *testing.T) {
-	for _, transport := range Transports[2:] {
+	t.Parallel()
+	for _, transport := range RemoteTransports {
 		t.Run(transport.Name, func(t *testing.T) {
 			p := project(t)
 			s := oauthWiki(p, transport, nil)
@@ -141,7 +143,7 @@ func TestOAuthLoginReachesARunningHost(t *testing.T) {
 
 func TestOAuthHostsShareARotatingRefreshToken(t *testing.T) {
 	p := project(t)
-	s := oauthWiki(p, Transports[2], Map{"clientId": mock.ClientID, "clientSecret": mock.ClientSecret, "scopes": "read"})
+	s := oauthWiki(p, LegacyHTTP, Map{"clientId": mock.ClientID, "clientSecret": mock.ClientSecret, "scopes": "read"})
 	Equal(t, "scope", logInToWiki(p).Get("scope"), "read")
 	first, second := p.Start(), p.Start()
 	Equal(t, "tools", len(first.Tools())+len(second.Tools()), 2)
@@ -166,7 +168,7 @@ func TestOAuthHostsShareARotatingRefreshToken(t *testing.T) {
 
 func TestOAuthLoginIsNotSentToAChangedURL(t *testing.T) {
 	p := project(t)
-	s := oauthWiki(p, Transports[2], nil)
+	s := oauthWiki(p, LegacyHTTP, nil)
 	logInToWiki(p)
 	moved := strings.Replace(s.Entry["url"].(string), "/mcp", "/json", 1)
 	s.Entry["url"], s.Table["url"] = moved, moved
@@ -180,7 +182,7 @@ func TestOAuthLoginIsNotSentToAChangedURL(t *testing.T) {
 
 func TestTheServiceLendsNobodysLogin(t *testing.T) {
 	p := project(t)
-	s := oauthWiki(p, Transports[2], nil)
+	s := oauthWiki(p, LegacyHTTP, nil)
 	logInToWiki(p)
 	service := p.Serve("")
 	service.Connect("bob").Call("wiki__get", `{}`).Refused("host_denied: server_unavailable")
@@ -190,7 +192,7 @@ func TestTheServiceLendsNobodysLogin(t *testing.T) {
 
 func TestOAuthLoginNeedsAdmission(t *testing.T) {
 	p := project(t)
-	s := oauthWiki(p, Transports[2], nil)
+	s := oauthWiki(p, LegacyHTTP, nil)
 	s.Table["groups"] = []string{"finance"}
 	s.Save()
 	Contains(t, p.Run(1, "login", "wiki").Stderr, "refused by the policy (group)")

@@ -91,7 +91,6 @@ func TestBreakingThePolicyTurnsStockOPARed(t *testing.T) {
 		p := SupportBot(t)
 		p.Write(golden, p.Read(golden)+"guest: {user: {id: guest}, tools: []}\n")
 		p.Write("policy/rules/guests.rego", "package rules\n\nhide contains \"no guests\" if input.user.id == \"guest\"\n")
-		out := p.OPATest()
-		Equal(t, out.String(), out.Code, 0)
+		p.PassesStockOPA()
 	})
 }

@@ -46,13 +46,9 @@ func writeEvents(w http.ResponseWriter, format string, args ...any) {
 	_ = http.NewResponseController(w).Flush()
 }
 
-var legacyHTTP, modernHTTP = Transports[2], Transports[3]
-
-const sameWriteKey = `"mcpgate/write_key":"k"`
-
 func TestAnOverloadedServerCostsOneCall(t *testing.T) {
 	t.Parallel()
-	for _, transport := range Transports[2:] {
+	for _, transport := range RemoteTransports {
 		for _, status := range []int{http.StatusTooManyRequests, http.StatusServiceUnavailable} {
 			parallel(t, fmt.Sprint(transport.Name, " ", status), func(t *testing.T, p *Project) {
 				var busyUntil atomic.Pointer[time.Time]
@@ -73,13 +69,13 @@ func TestAnOverloadedServerCostsOneCall(t *testing.T) {
 				c.Tools()
 				handshakes := func() int { return len(s.Heard(`"initialize"`)) + len(s.Heard("server/discover")) }
 				atFirst := handshakes()
-				first := c.Call("s__t", `{}`, sameWriteKey)
+				first := c.Call("s__t", `{}`, withKey)
 				if status == http.StatusTooManyRequests {
 					first.Refused("host_denied: server_unavailable", "HTTP 429", "wait of 1s")
-					c.Call("s__t", `{}`, sameWriteKey).OK()
+					c.Call("s__t", `{}`, withKey).OK()
 				} else {
 					first.Refused("host_failed: unknown", "HTTP 503", "wait of 1s")
-					c.Call("s__t", `{}`, sameWriteKey).Refused("host_denied: write_key")
+					c.Call("s__t", `{}`, withKey).Refused("host_denied: write_key")
 					c.Call("s__t", `{}`).OK()
 				}
 				s.Got(1)
@@ -93,7 +89,7 @@ func TestAnOverloadedServerCostsOneCall(t *testing.T) {
 func TestAWaitPastACallsTimeoutRefusesItUnsent(t *testing.T) {
 	p := project(t)
 	var calls atomic.Int32
-	intercepted(p, legacyHTTP, func(w http.ResponseWriter, _ *http.Request, message *wire.Message) bool {
+	intercepted(p, LegacyHTTP, func(w http.ResponseWriter, _ *http.Request, message *wire.Message) bool {
 		if message.Method != "tools/call" {
 			return false
 		}
@@ -105,7 +101,7 @@ func TestAWaitPastACallsTimeoutRefusesItUnsent(t *testing.T) {
 	})
 	c := p.Start()
 	for range 2 {
-		c.Call("s__t", `{}`, sameWriteKey).Refused("host_denied: server_unavailable", "a wait of")
+		c.Call("s__t", `{}`, withKey).Refused("host_denied: server_unavailable", "a wait of")
 		p.Ended("server_unavailable", audit.Denied)
 	}
 	Equal(t, "calls sent", calls.Load(), 1)
@@ -117,7 +113,7 @@ func TestAPassingStatusAtARefreshKeepsTheSession(t *testing.T) {
 	for _, status := range []int{http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable} {
 		parallel(t, fmt.Sprint(status), func(t *testing.T, p *Project) {
 			var lists atomic.Int32
-			s := intercepted(p, legacyHTTP, func(w http.ResponseWriter, _ *http.Request, message *wire.Message) bool {
+			s := intercepted(p, LegacyHTTP, func(w http.ResponseWriter, _ *http.Request, message *wire.Message) bool {
 				refused := message.Method == "tools/list" && lists.Add(1) == 2
 				if refused {
 					w.WriteHeader(status)
@@ -138,7 +134,7 @@ func TestABrokenStreamResumesAfterItsLastWholeEvent(t *testing.T) {
 		parallel(t, name, func(_ *testing.T, p *Project) {
 			var reply atomic.Pointer[string]
 			var resumes atomic.Int32
-			intercepted(p, legacyHTTP, func(w http.ResponseWriter, r *http.Request, message *wire.Message) bool {
+			intercepted(p, LegacyHTTP, func(w http.ResponseWriter, r *http.Request, message *wire.Message) bool {
 				send := func(text string) { writeEvents(w, "%s", "\xef\xbb\xbf"+strings.ReplaceAll(text, "\n", end)) }
 				switch {
 				case message.Method == "tools/call":
@@ -163,7 +159,7 @@ func TestTheStandaloneStreamIsPolledAsTheServerSays(t *testing.T) {
 	const polls = 12 // pauses that kept doubling would take minutes
 	var mu sync.Mutex
 	var resumedFrom []string
-	s := intercepted(p, legacyHTTP, func(w http.ResponseWriter, r *http.Request, _ *wire.Message) bool {
+	s := intercepted(p, LegacyHTTP, func(w http.ResponseWriter, r *http.Request, _ *wire.Message) bool {
 		mu.Lock()
 		defer mu.Unlock()
 		if r.Method != http.MethodGet || len(resumedFrom) == polls {
@@ -194,7 +190,7 @@ func TestAnEmptyCursorIsACursor(t *testing.T) {
 		"refused":     {`"error":{"code":-32602,"message":"bad cursor"}`, "s__t"},
 	} {
 		parallel(t, name, func(t *testing.T, p *Project) {
-			s := intercepted(p, legacyHTTP, func(w http.ResponseWriter, _ *http.Request, message *wire.Message) bool {
+			s := intercepted(p, LegacyHTTP, func(w http.ResponseWriter, _ *http.Request, message *wire.Message) bool {
 				if message.Method != "tools/list" {
 					return false
 				}
@@ -222,11 +218,11 @@ func TestAServerThatNamesItsRevisionsGetsOneOfThose(t *testing.T) {
 		answer, id     string
 		offered, fault string // the revision in initialize; why the server is down
 	}{
-		"none shared":     {transport: legacyHTTP, answer: unsupported(`"2031-01-01"`), fault: "2031-01-01"},
-		"without an id":   {transport: legacyHTTP, answer: unsupported(`"2031-01-01"`), id: "null", fault: "2031-01-01"},
-		"header mismatch": {transport: legacyHTTP, answer: `"error":{"code":-32020,"message":"mismatch"}`, fault: "-32020"},
-		"an older one":    {transport: legacyHTTP, answer: unsupported(`"2031-01-01","2025-06-18"`), offered: "2025-06-18"},
-		"the same one":    {transport: modernHTTP, answer: unsupported(`"2026-07-28"`)},
+		"none shared":     {transport: LegacyHTTP, answer: unsupported(`"2031-01-01"`), fault: "2031-01-01"},
+		"without an id":   {transport: LegacyHTTP, answer: unsupported(`"2031-01-01"`), id: "null", fault: "2031-01-01"},
+		"header mismatch": {transport: LegacyHTTP, answer: `"error":{"code":-32020,"message":"mismatch"}`, fault: "-32020"},
+		"an older one":    {transport: LegacyHTTP, answer: unsupported(`"2031-01-01","2025-06-18"`), offered: "2025-06-18"},
+		"the same one":    {transport: ModernHTTP, answer: unsupported(`"2026-07-28"`)},
 	} {
 		parallel(t, name, func(t *testing.T, p *Project) {
 			var probes atomic.Int32
@@ -253,7 +249,7 @@ func TestAServerThatNamesItsRevisionsGetsOneOfThose(t *testing.T) {
 
 func TestAToolWithAMisplacedHeaderMarkIsLeftOut(t *testing.T) {
 	p := project(t)
-	s := p.ServerOn(modernHTTP, "s")
+	s := p.ServerOn(ModernHTTP, "s")
 	const marked = `{"type":"string","x-mcp-header":"A"}`
 	for name, schema := range map[string]string{
 		"object":   `{"properties":{"a":{"type":"object","x-mcp-header":"A"}}}`,

@@ -60,7 +60,8 @@ func TestReplayNeverGuesses(t *testing.T) {
 		parallel(t, name, func(t *testing.T, p *Project) {
 			s := p.Server("s", "get")
 			use := func(v version) {
-				if s.Allow("get", Map{"log_args": []string{"repo"}}, v.row); v.row["none"] != nil {
+				s.Allow("get", Map{"log_args": []string{"repo"}}, v.row)
+				if v.row["none"] != nil {
 					clear(s.Table["tools"].(Map))
 				}
 				s.Save()

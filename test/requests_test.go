@@ -248,9 +248,10 @@ func TestASwitchStaysOffWhenTheDatabaseFails(t *testing.T) {
 }
 
 func TestAnAnswerToAServerRidesOnItsCallOnce(t *testing.T) {
+	t.Parallel()
 	for refusal, row := range map[string]Map{"approval_required": {"risk": "destructive"}, "rate_limited": {"rate": "1/h"}} {
 		parallel(t, refusal, func(_ *testing.T, p *Project) {
-			s := p.ServerOn(Transports[1], "s", "ask")
+			s := p.ServerOn(ModernStdio, "s", "ask")
 			s.Table["grants"] = []string{"roots"}
 			s.Allow("ask", row)
 			c, orders := p.StartAs(ClientOptions{Modern: true, Capabilities: `{"roots":{}}`}), mock.Orders{Ask: serverRequests["roots"]}

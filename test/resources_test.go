@@ -125,7 +125,8 @@ func TestSubscriptionsAreCheckedAtTheStartAndAtEachUpdate(t *testing.T) {
 			c.Await(`"method":"notifications/resources/updated"`, 1)
 			Contains(t, c.Received(`"method":"notifications/resources/updated"`)[0], "docs://pub/a/part")
 		}
-		if legacy.Request("resources/unsubscribe", `"uri":"docs://pub/a"`).OK(); !transport.Modern {
+		legacy.Request("resources/unsubscribe", `"uri":"docs://pub/a"`).OK()
+		if !transport.Modern {
 			Eventually(t, "the server is told", func() bool { return len(s.Heard("resources/unsubscribe")) == 1 })
 		}
 	})

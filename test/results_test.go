@@ -129,7 +129,7 @@ func TestOnlyTheCancelledCallIsCancelled(t *testing.T) {
 
 func TestCallersThatShareIdsAndTokensGetTheirOwn(t *testing.T) {
 	p := project(t)
-	p.ServerOn(Transports[2], "s", "work").Allow("work")
+	p.ServerOn(LegacyHTTP, "s", "work").Allow("work")
 	clients := map[string]*Client{"first": p.Start(), "second": p.Start()}
 	ids := map[string]string{}
 	for name, c := range clients {

@@ -64,7 +64,7 @@ func TestAServerThatOnlyAddsANameTurnsCIRed(t *testing.T) {
 	Contains(t, stock.String(), "s.run_code: has no verdict")
 	Contains(t, p.Run(1, "test", "--update").Stdout, "s.run_code: has no verdict")
 	Contains(t, p.Run(0, "accept", "s").Stdout, "run_code")
-	Equal(t, "stock OPA's exit code", p.OPATest().Code, 0)
+	p.PassesStockOPA()
 	Equal(t, "names", listed(p.Project), []string{"s.get"})
 }
 
@@ -111,7 +111,7 @@ func TestAllowWritesAWholeRow(t *testing.T) {
 	}
 	p := afterInit(t, tools...)
 	Contains(t, p.allow(append(names, "--by", "second@example.com")...).Stdout, "| Reads.", "Deep text.")
-	Equal(t, "stock OPA's exit code", p.OPATest().Code, 0)
+	p.PassesStockOPA()
 	c := p.Start()
 	for name, test := range schemas {
 		c.Call("s__"+name, test.bad).Refused("host_denied: invalid_args")
@@ -257,8 +257,7 @@ func TestRefreshingABundleWithRootsAndNoLibraryChangesNothing(t *testing.T) {
 	Contains(t, out.Stderr, "no copy of the library to refresh", "built into mcpgate")
 	Contains(t, out.Stdout, " 0 failed")
 	Equal(t, "the manifest", p.Read("policy/.manifest"), manifest)
-	_, err := os.Stat(p.Path("policy/mcpgate"))
-	Equal(t, "the library's folder is missing", os.IsNotExist(err), true)
+	Equal(t, "the library's folder is missing", isGone(p.Path("policy/mcpgate")), true)
 }
 
 func TestOPACheckFindsAMistypedInput(t *testing.T) {

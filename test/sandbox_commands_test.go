@@ -1,11 +1,12 @@
 package test
 
 import (
-	"io"
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	. "github.com/mcpgate/mcpgate/test/harness"
@@ -39,22 +40,24 @@ func afterScript(t *testing.T, line string) Map {
 	return Map{"command": Need(t, "bash"), "args": []string{"-c", line + " exec " + server + " notes"}}
 }
 
-// greetingPeer returns the address of a listener that greets each connection.
-func greetingPeer(t *testing.T) string {
+// greeter listens on the loopback, and sends each connection one line. It returns its name for a sandbox's net.
+func greeter(t *testing.T) (destination string, connections *atomic.Int32) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	Must(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
+	connections = new(atomic.Int32)
 	go func() {
 		for {
 			connection, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			_, _ = io.WriteString(connection, "greetings\n")
+			connections.Add(1)
+			_, _ = connection.Write([]byte("greetings\n"))
 			_ = connection.Close()
 		}
 	}()
-	return strings.Replace(listener.Addr().String(), "127.0.0.1", "localhost", 1)
+	return fmt.Sprint("localhost:", listener.Addr().(*net.TCPAddr).Port), connections
 }
 
 // runSuggested runs the command that a message gives after "run: ".
@@ -72,7 +75,7 @@ func runSuggested(t *testing.T, p *Project, message string) Output {
 func TestTwoCommandsMakeASandboxAndARefusalNamesTheThird(t *testing.T) {
 	t.Parallel()
 	p, notes := notesProject(t, plainNotes)
-	peer := greetingPeer(t)
+	peer, _ := greeter(t)
 	Contains(t, p.Run(0, "init", "--allow-root").Stdout, "mcpgate sandbox notes")
 	p.Run(0, "allow", "notes.read_note", "notes.sync", "--risk", "read")
 	Contains(t, p.Run(2, "allow", "notes", "--host", peer).Stderr, "mcpgate sandbox notes --host "+peer)
@@ -136,7 +139,7 @@ func TestSandboxChangesNothingIfTheServerLacksAFile(t *testing.T) {
 
 func TestSandboxAndSnapshotShowTheHostsThatWereRefused(t *testing.T) {
 	t.Parallel()
-	peer := greetingPeer(t)
+	peer, _ := greeter(t)
 	p, _ := notesProject(t, func(*Project, string) Map {
 		return afterScript(t, "read -r line </dev/tcp/"+strings.Replace(peer, "localhost:", "127.0.0.1/", 1)+" &&")
 	})

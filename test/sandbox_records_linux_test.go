@@ -2,33 +2,11 @@ package test
 
 import (
 	"fmt"
-	"net"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	. "github.com/mcpgate/mcpgate/test/harness"
 )
-
-// greeter listens on the loopback, and sends each connection one line. It returns its name for a sandbox's net.
-func greeter(t *testing.T) (destination string, connections *atomic.Int32) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	Must(t, err)
-	t.Cleanup(func() { _ = listener.Close() })
-	connections = new(atomic.Int32)
-	go func() {
-		for {
-			connection, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			connections.Add(1)
-			_, _ = connection.Write([]byte("hello\n"))
-			_ = connection.Close()
-		}
-	}()
-	return fmt.Sprint("localhost:", listener.Addr().(*net.TCPAddr).Port), connections
-}
 
 func TestConnectionsAreExplainedAndReplayed(t *testing.T) {
 	needSandbox(t)

@@ -31,7 +31,7 @@ func TestPolicyAdmitsAServerBeforeItIsTouched(t *testing.T) {
 	add(Stdio, "nosy", "server_host_files", func(s *Server) {
 		s.Entry["args"], s.Table["launch"] = []string{s.ScriptFile(), "--root=.."}, []string{"mock", "*", "*"}
 	})
-	add(Transports[2], "moved", "server_pin", func(s *Server) { s.Table["url"] = "https://mcp.example.com/mcp" })
+	add(LegacyHTTP, "moved", "server_pin", func(s *Server) { s.Table["url"] = "https://mcp.example.com/mcp" })
 	add(Stdio, "off", "server_disabled", func(s *Server) { s.Entry["disabled"] = true })
 	c := p.Start()
 	Equal(t, "tools", c.Tools(), nil)
@@ -108,7 +108,7 @@ func TestOldServersReactToTheProbeInTheirOwnWays(t *testing.T) {
 		})
 	}
 	parallel(t, "a modern one is only slow", func(t *testing.T, p *Project) {
-		s := p.ServerOn(Transports[1], "s", "get")
+		s := p.ServerOn(ModernStdio, "s", "get")
 		s.Delay = 2 * time.Second
 		s.Allow("get")
 		p.Start().Call("s__get", `{}`).OK()
@@ -162,7 +162,7 @@ func TestACrashDuringAWriteIsUnknownAndNotRepeated(t *testing.T) {
 
 func TestAForgottenSessionIsMadeAgain(t *testing.T) {
 	t.Parallel()
-	for _, transport := range []Transport{Transports[2], Transports[4]} {
+	for _, transport := range []Transport{LegacyHTTP, SSE} {
 		parallel(t, transport.Name, func(t *testing.T, p *Project) {
 			s := p.ServerOn(transport, "s", "write").Allow("write", Map{"risk": "write"})
 			c := p.Start()
@@ -184,7 +184,7 @@ func TestAForgottenSessionIsMadeAgain(t *testing.T) {
 
 func TestModernHeadersComeFromWhatIsSent(t *testing.T) {
 	p := project(t)
-	s := p.ServerOn(Transports[3], "s")
+	s := p.ServerOn(ModernHTTP, "s")
 	s.Tools = []string{`{"name":"größe","inputSchema":{"properties":{"region":{"type":"string","x-mcp-header":"Region"}}}}`}
 	s.Entry["headers"] = Map{"Authorization": "Bearer example-token"}
 	s.Allow("größe")
@@ -195,7 +195,7 @@ func TestModernHeadersComeFromWhatIsSent(t *testing.T) {
 
 func TestARedirectToAnotherOriginIsNotFollowed(t *testing.T) {
 	p := project(t)
-	elsewhere := p.ServerOn(Transports[2], "s", "get")
+	elsewhere := p.ServerOn(LegacyHTTP, "s", "get")
 	redirect := httptest.NewServer(http.RedirectHandler(elsewhere.Entry["url"].(string), http.StatusTemporaryRedirect))
 	defer redirect.Close()
 	elsewhere.Entry["url"], elsewhere.Table["url"] = redirect.URL, redirect.URL

@@ -99,8 +99,7 @@ func TestOnlyCallsThatNeedStateDependOnIt(t *testing.T) {
 	s := p.Server("s", "plain", "rated", "labelled", "wipe").Allow("plain").Allow("rated", Map{"rate": "5/m"}).
 		Allow("labelled", Map{"labels": []string{"private"}}).Allow("wipe", Map{"risk": "destructive"})
 	p.Run(0, "call", "s.plain")
-	_, err := os.Stat(p.Path(".mcpgate/state.db"))
-	Equal(t, "there is no database", os.IsNotExist(err), true)
+	Equal(t, "there is no database", isGone(p.Path(".mcpgate/state.db")), true)
 
 	p.Write(".mcpgate/state.db", strings.Repeat("not a database", 100))
 	c := p.Start()

@@ -16,13 +16,6 @@ func inOrder(names ...string) string {
 	return toolWith("get", "Gets.", fmt.Sprintf(schema, JSON(names)))
 }
 
-func passesStockOPA(t *testing.T, p *Project) {
-	t.Helper()
-	if stock := p.OPATest(); stock.Code != 0 {
-		t.Errorf("stock OPA fails the bundle:\n%s", stock)
-	}
-}
-
 func TestAnotherOrderOfAnUnorderedListIsTheSameDefinition(t *testing.T) {
 	p := afterInit(t, inOrder("b", "c", "a"))
 	p.allow("s.get")
@@ -32,7 +25,7 @@ func TestAnotherOrderOfAnUnorderedListIsTheSameDefinition(t *testing.T) {
 	p.Run(0, "call", "s.get", "--args", `{"a":"a","b":1,"c":1}`)
 	Contains(t, p.Run(0, "snapshot").Stdout, "no change")
 	Equal(t, "the catalog", p.Read("policy/catalogs/s/data.json"), catalog)
-	passesStockOPA(t, p.Project)
+	p.PassesStockOPA()
 
 	p.bump(inOrder("c", "d", "b", "a"))
 	p.Run(1, "call", "s.get", "--args", `{"a":"a","b":1,"c":1}`)
@@ -70,7 +63,7 @@ func TestTheFirstReleasesPinsMatchInAnyOrder(t *testing.T) {
 
 	Must(t, os.RemoveAll(p.Path("policy/catalogs")))
 	p.Run(0, "snapshot", "--policy", "policy")
-	passesStockOPA(t, p.Project)
+	p.PassesStockOPA()
 }
 
 func TestAnUnpinnedRowDriftsOnlyWhenItStopsFitting(t *testing.T) {

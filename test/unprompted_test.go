@@ -27,7 +27,7 @@ type asker struct {
 
 func newAsker(p *Project) *asker {
 	a := &asker{t: p.T, requests: make(chan string, 100)}
-	a.Server = intercepted(p, legacyHTTP, func(w http.ResponseWriter, r *http.Request, message *wire.Message) bool {
+	a.Server = intercepted(p, LegacyHTTP, func(w http.ResponseWriter, r *http.Request, message *wire.Message) bool {
 		if message.Method == "notifications/initialized" || message.Method == "notifications/roots/list_changed" {
 			a.send(serverRequests["roots"])
 		}
@@ -142,7 +142,7 @@ func TestTheSessionThatRemainsIsAskedForItsRoots(t *testing.T) {
 func TestAnAnswerThatMeetsA429IsSentAgain(t *testing.T) {
 	p := project(t)
 	var answers atomic.Int32
-	s := intercepted(p, legacyHTTP, func(w http.ResponseWriter, _ *http.Request, message *wire.Message) bool {
+	s := intercepted(p, LegacyHTTP, func(w http.ResponseWriter, _ *http.Request, message *wire.Message) bool {
 		refused := message.Result != nil && answers.Add(1) == 1
 		if refused {
 			w.WriteHeader(http.StatusTooManyRequests)
@@ -217,7 +217,7 @@ func TestAPageThatAServerRequiresReachesTheClientWithTheGrant(t *testing.T) {
 	const page = "https://example.com/connect?id=e1"
 	c := p.Start()
 	for range 2 {
-		failure := c.Call("granted__t", requiring(page), sameWriteKey).Error
+		failure := c.Call("granted__t", requiring(page), withKey).Error
 		Equal(t, "code", failure.Code, -32042)
 		Equal(t, "data", string(failure.Data),
 			`{"elicitations":[{"mode":"url","elicitationId":"e1","url":"`+page+`","message":"The server granted asks (untrusted text):\nConnect."}]}`)

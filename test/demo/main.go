@@ -40,13 +40,7 @@ func run(ctx context.Context) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	// Under root the servers run as nobody, who may not be able to reach the clone.
-	build := exec.CommandContext(ctx, "go", "build", "-o", filepath.Join(scratch, "demo-server"), "./test/demo/server")
-	build.Stderr = os.Stderr
-	if err := errors.Join(build.Run(), os.Chmod(scratch, 0o755), os.Chmod(filepath.Join(scratch, "demo-server"), 0o755),
-		os.Setenv("PATH", scratch+string(os.PathListSeparator)+os.Getenv("PATH")),
-		os.Setenv("MCPGATE_AUDIT_DIR", filepath.Join(scratch, "audit")),
-		os.Setenv("MCPGATE_STATE", filepath.Join(scratch, "state.db"))); err != nil {
+	if err := prepare(ctx, scratch); err != nil {
 		return err
 	}
 	for _, scene := range []func(context.Context) error{showOffers, showList, showCalls, showAudit, showSandbox} {
@@ -55,6 +49,25 @@ func run(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// prepare puts the demo's servers on PATH, and has mcpgate keep what it stores out of the clone.
+func prepare(ctx context.Context, scratch string) error {
+	server := filepath.Join(scratch, "demo-server")
+	build := exec.CommandContext(ctx, "go", "build", "-o", server, "./test/demo/server")
+	build.Stderr = os.Stderr
+	if err := build.Run(); err != nil {
+		return err
+	}
+	return errors.Join(
+		// Under root the servers run as nobody, who may not be able to reach the clone.
+		os.Chmod(scratch, 0o755),
+		os.Chmod(server, 0o755),
+		os.Setenv("PATH", scratch+string(os.PathListSeparator)+os.Getenv("PATH")),
+		os.Setenv("MCPGATE_AUDIT_DIR", filepath.Join(scratch, "audit")),
+		os.Setenv("MCPGATE_CACHE", filepath.Join(scratch, "cache")),
+		os.Setenv("MCPGATE_STATE", filepath.Join(scratch, "state.db")),
+	)
 }
 
 func connect(ctx context.Context, program string, args ...string) (*mcp.ClientSession, error) {
@@ -130,6 +143,10 @@ func showCalls(ctx context.Context) error {
 func showAudit(context.Context) error {
 	fmt.Print("\n4. What the audit log holds (some fields of each end record)\n\n")
 	files, err := filepath.Glob(filepath.Join(os.Getenv("MCPGATE_AUDIT_DIR"), "*.jsonl"))
+	if err != nil {
+		return err
+	}
+	ends := 0
 	for _, file := range files {
 		text, err := os.ReadFile(file)
 		if err != nil {
@@ -141,10 +158,14 @@ func showAudit(context.Context) error {
 				return err
 			}
 			if r.Phase == audit.End {
+				ends++
 				fmt.Printf("   {\"id\":%q,\"server\":%q,\"name\":%q,\"decision\":%q,\"reason\":%q,\"revision\":%q}\n",
 					r.ID, r.Server, r.Name, r.Decision, r.Reason, r.Revision)
 			}
 		}
 	}
-	return err
+	if ends != len(calls) {
+		return fmt.Errorf("the log has %d end records for %d calls", ends, len(calls))
+	}
+	return nil
 }

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -71,11 +70,8 @@ func (g *guarded) tokensOf(person string) (tokens []string) {
 
 func TestTwoPeopleUseTheirOwnAccountsThroughARefreshAndTheDeathOfAReplica(t *testing.T) {
 	p := New(t)
-	module(t, "oidc-provider")
-	front, issuerAddress := p.Front(), FreeAddress(t)
-	issuer := "http://" + issuerAddress
-	p.Background(p.Command("node", filepath.Join(here, "issuer.mjs"), issuerAddress, front.URL+"/signed-in"))
-	Eventually(t, "the provider listens", func() bool { return Listening(issuerAddress) })
+	front := p.Front()
+	issuer := startIssuer(p, front.URL+"/signed-in")
 
 	server := &guarded{t: t, issuer: issuer, owners: map[string]string{}}
 	listener := httptest.NewServer(server)

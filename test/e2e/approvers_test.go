@@ -28,15 +28,13 @@ func signInAt(t *testing.T, link, person string) browser {
 func TestASecondPersonApprovesInChromium(t *testing.T) {
 	const markup = "<marquee>moving</marquee>"
 	p := New(t)
-	module(t, "oidc-provider")
 	s := p.Server("s", "pay").Allow("pay", Map{"approvers": []string{"finance"}})
-	issuer, address := FreeAddress(t), FreeAddress(t)
+	address := FreeAddress(t)
 	endpoint := "http://" + address + "/mcp"
-	p.Background(p.Command("node", filepath.Join(here, "issuer.mjs"), issuer, endpoint+"/signed-in"))
-	Eventually(t, "the provider listens", func() bool { return Listening(issuer) })
+	issuer := startIssuer(p, endpoint+"/signed-in")
 	p.Write("secret.key", strings.Repeat("k", 64))
 	p.Serve(fmt.Sprintf("listen: %s\nservice: {url: %q, secret_key_file: secret.key}\n"+
-		"auth: {issuer: 'http://%s', audience: %[2]q, client_id: pages, client_secret: pages-secret}", address, endpoint, issuer))
+		"auth: {issuer: %q, audience: %[2]q, client_id: pages, client_secret: pages-secret}", address, endpoint, issuer))
 	p.Env = []string{"MCP_URL=" + endpoint, "MCP_CLIENT=ada"}
 	pay := func() string { return drive(p, "modern", callTool("s__pay", Map{"to": markup, "cents": 120000}))[0] }
 	refusal := pay()

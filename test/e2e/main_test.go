@@ -31,11 +31,21 @@ var (
 )
 
 // module returns the path of a file of an installed package.
-func module(t *testing.T, path string) string {
+func module(t testing.TB, path string) string {
 	t.Helper()
 	Need(t, "npm")
 	Must(t, install())
 	return filepath.Join(here, "node_modules", path)
+}
+
+// startIssuer runs issuer.mjs with these further arguments, and returns its URL.
+func startIssuer(p *Project, args ...string) string {
+	p.T.Helper()
+	module(p.T, "oidc-provider")
+	address := FreeAddress(p.T)
+	p.Background(p.Command("node", append([]string{filepath.Join(here, "issuer.mjs"), address}, args...)...))
+	Eventually(p.T, "the provider listens", func() bool { return Listening(address) })
+	return "http://" + address
 }
 
 // A step is one request of client.mjs.

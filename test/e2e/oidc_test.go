@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"path/filepath"
 	"testing"
 
 	. "github.com/mcpgate/mcpgate/test/harness"
@@ -16,10 +15,9 @@ func TestOfficialClientsGetInWithTokensOfARealProvider(t *testing.T) {
 	admit(p, map[string][]string{"all": {"node", module(t, everything)}}, map[string]Map{
 		"all.echo": {"approval": "required"}, "all.get-sum": {"groups": []string{"finance"}}, "all.trigger-long-running-operation": nil,
 	})
-	issuer, address := FreeAddress(t), FreeAddress(t)
-	p.Background(p.Command("node", filepath.Join(here, "issuer.mjs"), issuer))
-	Eventually(t, "the provider listens", func() bool { return Listening(issuer) })
-	service := p.Serve(fmt.Sprintf("listen: %s\nauth: {issuer: 'http://%s', audience: 'http://%[1]s/mcp'}", address, issuer))
+	issuer := startIssuer(p)
+	address := FreeAddress(t)
+	service := p.Serve(fmt.Sprintf("listen: %s\nauth: {issuer: %q, audience: 'http://%[1]s/mcp'}", address, issuer))
 	for _, era := range eras {
 		for user, sum := range map[string]string{"ada": "is 3", "bob": "host_denied: not_available"} {
 			p.Env = []string{"MCP_URL=" + service.URL, "MCP_CLIENT=" + user}

@@ -6,16 +6,12 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 
 	"github.com/mcpgate/mcpgate/test/audit"
@@ -53,15 +49,9 @@ func startPostgres(p *Project) postgres {
 }
 
 func roundRobin(p *Project, replicas ...*Service) Endpoint {
-	var turn atomic.Int64
-	proxy := httptest.NewServer(&httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) {
-			r.Out.URL, _ = url.Parse(replicas[int(turn.Add(1))%len(replicas)].URL)
-		},
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
-	})
-	p.T.Cleanup(proxy.Close)
-	return p.Endpoint(proxy.URL + "/mcp")
+	front := p.Front()
+	front.Route(replicas...)
+	return p.Endpoint(front.URL)
 }
 
 func TestTheStateTestsPassOnPostgreSQL(t *testing.T) {
@@ -75,7 +65,7 @@ func TestTheStateTestsPassOnPostgreSQL(t *testing.T) {
 func TestKillingAReplicaUnderLoadRepeatsNoWrite(t *testing.T) {
 	const writes, rate = 240, 25
 	p := New(t)
-	s := p.ServerOn(Transports[3], "s", "post", "rated").Allow("post", Map{"risk": "write", "log_args": []string{"n"}}).Allow("rated", Map{"rate": fmt.Sprint(rate, "/h")})
+	s := p.ServerOn(ModernHTTP, "s", "post", "rated").Allow("post", Map{"risk": "write", "log_args": []string{"n"}}).Allow("rated", Map{"rate": fmt.Sprint(rate, "/h")})
 	settings := "state: " + startPostgres(p).URL
 	doomed := p.Serve(settings)
 	proxy := roundRobin(p, doomed, p.Serve(settings))
@@ -101,7 +91,8 @@ func TestKillingAReplicaUnderLoadRepeatsNoWrite(t *testing.T) {
 	for n := range writes {
 		ran := len(s.Heard(fmt.Sprintf(`"arguments":{"n":%d,`, n)))
 		recorded := slices.ContainsFunc(started, func(r audit.Record) bool { return strings.HasPrefix(string(r.Args), fmt.Sprintf(`{"n":%d,`, n)) })
-		if reached += ran; ran > 1 || ran == 1 && !recorded {
+		reached += ran
+		if ran > 1 || ran == 1 && !recorded {
 			t.Errorf("write %d ran %d times; recorded: %v", n, ran, recorded)
 		}
 	}

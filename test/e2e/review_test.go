@@ -16,7 +16,7 @@ func TestARealBumpTurnsStockOPARed(t *testing.T) {
 	p.Run(0, "init", "--from", "client.json", "--allow-root")
 	p.Run(0, "allow", "browser.browser_navigate", "browser.browser_snapshot", "--risk", "read")
 	p.Run(0, "test", "--update")
-	Equal(t, "stock OPA's exit code", p.OPATest().Code, 0)
+	p.PassesStockOPA()
 
 	p.Replace("mcp.json", "0.0.40", "0.0.83")
 	p.Run(0, "snapshot")
@@ -27,7 +27,7 @@ func TestARealBumpTurnsStockOPARed(t *testing.T) {
 	Contains(t, p.Run(0, "diff").Stdout, "New names (5)", "browser.browser_snapshot")
 
 	p.Run(0, "accept", "browser")
-	Equal(t, "stock OPA's exit code", p.OPATest().Code, 0)
+	p.PassesStockOPA()
 	module(t, "")
 	answers := drive(p, "legacy", step{Do: "listTools"}, callTool("browser__browser_run_code_unsafe", Map{"code": "1"}))
 	Contains(t, answers[0], "browser__browser_navigate")

@@ -36,7 +36,7 @@ func TestATrialOfRealServersEndsInTheLeastPolicy(t *testing.T) {
 
 	Contains(t, p.Run(0, "propose", "--apply").Stdout, "no longer expire (3)", "Deny (19)")
 	p.Run(0, "test")
-	Equal(t, "stock OPA's exit code", p.OPATest().Code, 0)
+	p.PassesStockOPA()
 	Contains(t, p.Run(0, "audit", "replay", "--fail-on-change").Stdout, "3 unchanged")
 
 	after := p.Start()

@@ -13,7 +13,7 @@ import (
 
 func TestTheFilesystemServerTakesItsFoldersFromTheClientsRoots(t *testing.T) {
 	p := Empty(t)
-	server := module(t, "@modelcontextprotocol/server-filesystem/dist/index.js")
+	server := module(t, filesystem)
 	p.Write("mcp.json", JSON(Map{"mcpServers": Map{"files": Map{"command": "node", "args": []string{server}}}}))
 	p.Run(0, "init", "--allow-root")
 	p.Run(0, "allow", "files.read_text_file", "--risk", "read")

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -69,7 +68,6 @@ func signInOnLaptop(t *testing.T, p *Project, person string, flags ...string) st
 }
 
 func TestALaptopSignsInAtARealProvider(t *testing.T) {
-	module(t, "oidc-provider")
 	for name, c := range map[string]struct {
 		client string
 		flags  []string
@@ -81,10 +79,8 @@ func TestALaptopSignsInAtARealProvider(t *testing.T) {
 			const file = ".mcpgate/cache/sign-in/tokens.json"
 			p := New(t)
 			s := p.Server("s", "pay").Allow("pay", Map{"groups": []string{"finance"}})
-			issuer := FreeAddress(t)
-			p.Background(p.Command("node", filepath.Join(here, "issuer.mjs"), issuer))
-			Eventually(t, "the provider listens", func() bool { return Listening(issuer) })
-			p.Write("mcpgate.yaml", fmt.Sprintf("user: {login: true}\nauth: {issuer: 'http://%s', %s}", issuer, c.client))
+			issuer := startIssuer(p)
+			p.Write("mcpgate.yaml", fmt.Sprintf("user: {login: true}\nauth: {issuer: %q, %s}", issuer, c.client))
 
 			printed := signInOnLaptop(t, p, "ada", c.flags...)
 			Contains(t, printed, "Signed in as ada, in finance")

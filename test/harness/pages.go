@@ -3,6 +3,7 @@ package harness
 import (
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"net/http/cookiejar"
 	"net/http/httptest"
@@ -26,7 +27,7 @@ type Front struct {
 // Front starts a load balancer without replicas.
 func (p *Project) Front() *Front {
 	f := new(Front)
-	listener := httptest.NewServer(http.StripPrefix("/gate", &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+	listener := httptest.NewServer(http.StripPrefix("/gate", &httputil.ReverseProxy{ErrorLog: log.New(p.T.Output(), "", 0), Rewrite: func(r *httputil.ProxyRequest) {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		f.turn++

@@ -178,6 +178,14 @@ func (p *Project) OPATest() Output {
 	return p.Exec(Need(p.T, "opa"), args...)
 }
 
+// PassesStockOPA checks that [Project.OPATest] succeeds.
+func (p *Project) PassesStockOPA() {
+	p.T.Helper()
+	if stock := p.OPATest(); stock.Code != 0 {
+		p.T.Errorf("stock OPA fails the bundle:\n%s", stock)
+	}
+}
+
 // AuditFiles lists the files of the audit log.
 func (p *Project) AuditFiles() []string {
 	files, err := filepath.Glob(p.Path(".mcpgate/audit/*.jsonl"))

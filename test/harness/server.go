@@ -21,13 +21,17 @@ type Transport struct {
 	Modern bool
 }
 
-// Stdio is the transport of most tests.
-var Stdio = Transport{Name: "stdio"}
+// The transports that can carry notifications. Most tests use Stdio.
+var (
+	Stdio       = Transport{Name: "stdio"}
+	ModernStdio = Transport{Name: "modern stdio", Modern: true}
+	LegacyHTTP  = Transport{Name: "http", Path: "/mcp"}
+	ModernHTTP  = Transport{Name: "modern http", Path: "/mcp", Modern: true}
+	SSE         = Transport{Name: "sse", Path: "/sse"}
 
-// Transports are all that can carry notifications.
-var Transports = []Transport{
-	Stdio, {"modern stdio", "", true}, {"http", "/mcp", false}, {"modern http", "/mcp", true}, {"sse", "/sse", false},
-}
+	RemoteTransports = []Transport{LegacyHTTP, ModernHTTP, SSE}
+	Transports       = append([]Transport{Stdio, ModernStdio}, RemoteTransports...)
+)
 
 // A Server is a mock, its entry in mcp.json and its table. After changing one, call Save.
 type Server struct {

@@ -42,10 +42,13 @@ type Script struct {
 // Save writes the script whole, since the server may be reading it.
 func (s *Script) Save(path string) error {
 	encoded, err := json.Marshal(s)
-	if err == nil {
-		err = os.WriteFile(path+".new", encoded, 0o644)
+	if err != nil {
+		return err
 	}
-	return cmp.Or(err, os.Rename(path+".new", path))
+	if err := os.WriteFile(path+".new", encoded, 0o644); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
 }
 
 // A Message is JSON-RPC.
