@@ -56,8 +56,9 @@ func (c *Counts) addMatches(matches []Match) {
 
 // A scanner collects the matches in one text, in any order.
 type scanner struct {
-	text    string
-	matches []Match
+	text      string
+	matches   []Match
+	endsInKey bool // the text ends before its last private key does
 }
 
 func (s Set) scan(text string) []Match {

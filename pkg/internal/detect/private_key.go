@@ -18,6 +18,14 @@ var (
 	dashes     = alphabetOf("-")
 )
 
+// EndsInPrivateKey reports whether the next line of a text may still belong to a private key that it has begun.
+// Whoever reads line by line must keep such a text, since the later lines of a key can't be told without its first.
+func EndsInPrivateKey(text string) bool {
+	scan := scanner{text: text}
+	scan.formats(false)
+	return scan.endsInKey
+}
+
 // armoredKey reads a key in PEM, OpenSSH, SSH2 or PGP form, around the words PRIVATE KEY.
 func (s *scanner) armoredKey(start, end int) (next int) {
 	label := labelChars.skipBack(s.text, start, longestAlgorithm+len(" BEGIN "))
@@ -51,23 +59,27 @@ type keyReader struct {
 // keyLines reads the lines of a key from body on, up to its END line or to where it was cut short.
 func (s *scanner) keyLines(header, body int) (next int) {
 	key := keyReader{text: s.text, header: header, end: body}
-	key.read()
+	s.endsInKey = key.read()
 	s.matches = append(s.matches, key.matches...)
 	return key.end
 }
 
-func (k *keyReader) read() {
+// read reports whether the text ends where the key could still go on.
+func (k *keyReader) read() (isOpen bool) {
 	text := k.text
-	for i := k.end; i < len(text) && i-k.end <= k.reach(); {
+	for i := k.end; i-k.end <= k.reach(); {
 		switch {
+		case i >= len(text):
+			k.cutShort()
+			return true
 		case text[i] == '\\':
 			i = skipEscape(text, i)
 		case strings.HasPrefix(text[i:], "--END ") || strings.HasPrefix(text[i:], "-- END ") || strings.HasPrefix(text[i:], "Private-MAC"):
 			k.finish(i)
-			return
+			return false
 		case strings.HasPrefix(text[i:], "--BEGIN ") || strings.HasPrefix(text[i:], "Private-Lines"):
 			k.cutShort()
-			return
+			return false
 		case base64Standard[text[i]]:
 			end := base64Standard.skip(text, i)
 			k.offer(i, end)
@@ -77,6 +89,7 @@ func (k *keyReader) read() {
 		}
 	}
 	k.cutShort()
+	return false
 }
 
 func (k *keyReader) hasLines() bool { return len(k.matches) > 0 }

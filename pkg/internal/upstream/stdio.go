@@ -3,21 +3,14 @@ package upstream
 import (
 	"context"
 	"errors"
-	"io"
-	"strings"
 	"time"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/config"
 	"github.com/mcpgate/mcpgate/pkg/internal/launch"
 	"github.com/mcpgate/mcpgate/pkg/internal/untrusted"
-	"github.com/mcpgate/mcpgate/pkg/internal/wire"
 )
 
-const (
-	maxStderrLine = 16 << 10
-	maxFetchError = 1000
-	stderrTail    = 4
-)
+const maxFetchError = 1000
 
 // A process is a server on stdio.
 type process struct {
@@ -97,23 +90,6 @@ func (p *process) failUnlessExiting(why string) {
 	case <-p.Exited():
 	case <-time.After(launch.ExitGrace):
 		p.link.fail(errors.New(why))
-	}
-}
-
-// readStderr returns the last lines. They are logged only for debugging, since
-// servers print arguments and results there.
-func (p *process) readStderr(stderr io.Reader) string {
-	var tail []string
-	for lines := wire.NewLines(stderr, func() int { return maxStderrLine }); ; {
-		frame, err := lines.Next()
-		if err != nil {
-			return strings.Join(tail, " | ")
-		}
-		if line := strings.TrimSpace(string(frame.Data)); line != "" && !frame.TooLarge {
-			line = p.link.quote(line)
-			p.link.opts.Log.Debug().Str("line", line).Msg("stderr")
-			tail = append(tail[max(0, len(tail)-stderrTail+1):], line)
-		}
 	}
 }
 
