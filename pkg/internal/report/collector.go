@@ -9,9 +9,10 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
+	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/open-policy-agent/opa/v1/plugins/rest"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/config"
@@ -55,11 +56,22 @@ func (c *collector) name() string {
 	return c.address.Scheme + "://" + c.address.Host + c.address.EscapedPath()
 }
 
+// compressors are kept for the next batch, since each holds a megabyte of tables.
+var compressors = sync.Pool{New: func() any {
+	compressor, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // it fails only for an unknown level
+	return compressor
+}}
+
 func (c *collector) sendEvents(ctx context.Context, events []format.Event) error {
 	var body bytes.Buffer
-	packer := gzip.NewWriter(&body)
-	_, _ = packer.Write(wire.JSON(events)) // a buffer takes everything
-	_ = packer.Close()
+	compressor := compressors.Get().(*gzip.Writer)
+	defer compressors.Put(compressor)
+	compressor.Reset(&body)
+	// Labels compress better in one order.
+	if err := json.MarshalWrite(compressor, events, wire.Lenient, json.Deterministic(true)); err != nil {
+		return err
+	}
+	_ = compressor.Close() // a buffer takes everything
 	return c.post(ctx, c.client.WithHeader("Content-Encoding", "gzip").WithBytes(body.Bytes()), "logs")
 }
 
@@ -84,8 +96,7 @@ func (c *collector) post(ctx context.Context, client rest.Client, resource strin
 		return errors.New("the collector redirects to a page, such as a login, and has not taken the report")
 	}
 	if response.StatusCode/100 != 2 {
-		seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16) // 0 without one
-		return httpError{response.StatusCode, time.Duration(seconds) * time.Second}
+		return httpError{response.StatusCode, wire.RetryAfter(response.Header)}
 	}
 	return nil
 }

@@ -241,5 +241,5 @@ func TestClosingDoesNotWaitForACollectorThatHangs(t *testing.T) {
 	reporter.Close()
 	backlog := reporter.Backlog()
 	r.equal("the record waits", backlog.UnsentBytes > 0, true)
-	r.equal("the last error", backlog.Logs.LastError, "the host ended before the collector had answered")
+	r.equal("the last error", backlog.Logs.LastError, "mcpgate ended before the collector had answered")
 }

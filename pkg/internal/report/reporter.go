@@ -123,7 +123,7 @@ func (r *Reporter) noteAttempt(file, what string, err error) {
 		attempt.LastSuccess = attempt.LastAttempt
 		attempt.LastError = ""
 	case errors.Is(err, context.Canceled):
-		attempt.LastError = "the host ended before the collector had answered"
+		attempt.LastError = "mcpgate ended before the collector had answered"
 	default:
 		attempt.LastError = untrusted.Line(untrusted.Shorten(err.Error(), 1000))
 	}

@@ -5,17 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strconv"
 	"sync"
 	"time"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/tasks"
+	"github.com/mcpgate/mcpgate/pkg/internal/wire"
 )
 
-const (
-	maxRetryAfter = time.Hour // the longest wait that one response can ask for
-	overloadTries = 3         // of the host's own messages; a client's call gets one
-)
+const overloadTries = 3 // of the host's own messages; a client's call gets one
 
 // A StatusError is an HTTP response that is no success. Its text holds none of the server's words.
 type StatusError struct {
@@ -57,26 +54,9 @@ func statusError(response *http.Response) error {
 	}
 	status := &StatusError{Code: response.StatusCode}
 	if status.Overloaded() {
-		status.RetryAfter = parseRetryAfter(response.Header)
+		status.RetryAfter = wire.RetryAfter(response.Header)
 	}
 	return status
-}
-
-// parseRetryAfter takes seconds or a date. A date counts from the server's own clock, where the response has it.
-func parseRetryAfter(header http.Header) time.Duration {
-	value := header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
-		return min(time.Duration(seconds)*time.Second, maxRetryAfter)
-	}
-	until, err := http.ParseTime(value)
-	if err != nil {
-		return 0
-	}
-	now, err := http.ParseTime(header.Get("Date"))
-	if err != nil {
-		now = time.Now()
-	}
-	return min(max(until.Sub(now), 0), maxRetryAfter)
 }
 
 func isOverloaded(err error) bool {

@@ -12,6 +12,7 @@ import (
 	"cmp"
 	"maps"
 	"math"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -27,7 +28,7 @@ const (
 	DecisionPath = "mcpgate/decision" // the start or the end of a request
 	EventPath    = "mcpgate/event"    // any other record
 	RefusedPath  = "mcpgate/refused"  // stands in for an event that the collector would not take
-	ClosingPath  = "mcpgate/closed"   // the last word of a host that ended cleanly
+	ClosingPath  = "mcpgate/closed"   // the .closed file of a host that ended cleanly
 )
 
 // The names of bundles. A baseline's is [BaselinePrefix] and its own.
@@ -111,7 +112,7 @@ type record struct {
 	Revision   string            `json:"revision"`
 	Baselines  map[string]string `json:"baselines"`
 	Args       jsontext.Value    `json:"args"`
-	Input      wire.Object       `json:"input"`
+	Input      jsontext.Value    `json:"input"`
 	DurationMS float32           `json:"duration_ms"` // so that no damaged line overflows the nanoseconds
 	Redacted   []string          `json:"redacted"`
 }
@@ -166,13 +167,22 @@ func (o *Original) setLine(line []byte) {
 
 // input puts the logged arguments back where the policy saw them.
 func (r *record) input() jsontext.Value {
-	if r.Input == nil {
+	if r.Input.Kind() != '{' {
 		return nil
 	}
+	input := r.Input
 	if r.Args != nil {
-		r.Input["args"] = r.Args
+		unclosed := bytes.TrimSpace(input[:len(input)-1])
+		member := []byte(`,"args":`)
+		if string(unclosed) == "{" {
+			member = member[1:]
+		}
+		input = slices.Concat(unclosed, member, r.Args, []byte("}"))
 	}
-	return bytes.ToValidUTF8(wire.JSON(r.Input), []byte("\ufffd"))
+	if !utf8.Valid(input) {
+		return bytes.ToValidUTF8(input, []byte("\ufffd"))
+	}
+	return input
 }
 
 func (r *record) bundles() map[string]Revision {
