@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/mcpgate/mcpgate/pkg/internal/lazy"
 	"github.com/mcpgate/mcpgate/pkg/internal/wire"
 )
 
@@ -86,7 +87,7 @@ func isAnnotation(path []string) bool {
 	return false
 }
 
-var maskedInWord = regexp.MustCompile(`\pL*` + regexp.QuoteMeta(Masked) + `\pL+`)
+var maskedInWord = lazy.Regexp(`\pL*` + regexp.QuoteMeta(Masked) + `\pL+`)
 
 // Damage lists the texts of a schema that have [Masked] in the structure or as part of a word.
 // [Masker.Definition] does not put it there, but the first release did.
@@ -97,7 +98,7 @@ func Damage(schema jsontext.Value) []string {
 			return literal.Text
 		}
 		if !literal.IsName && isAnnotation(slices.Collect(literal.Pointer().Tokens())) {
-			damaged = append(damaged, maskedInWord.FindAllString(literal.Text, -1)...)
+			damaged = append(damaged, maskedInWord().FindAllString(literal.Text, -1)...)
 		} else {
 			damaged = append(damaged, literal.Text)
 		}

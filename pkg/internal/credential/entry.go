@@ -2,10 +2,11 @@ package credential
 
 import (
 	"encoding/base64"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/mcpgate/mcpgate/pkg/internal/lazy"
 )
 
 // A Field is one value of a server's entry, with the name that it has there, if any.
@@ -15,9 +16,9 @@ type Field struct {
 }
 
 var (
-	userLabel   = regexp.MustCompile(`(?i)(user(_?name)?|login|db|database)$`)
-	basicPair   = regexp.MustCompile(`^[\w.@+-]*:([[:graph:]]+)$`)
-	cookieValue = regexp.MustCompile(`=([^;\s]{12,})`)
+	userLabel   = lazy.Regexp(`(?i)(user(_?name)?|login|db|database)$`)
+	basicPair   = lazy.Regexp(`^[\w.@+-]*:([[:graph:]]+)$`)
+	cookieValue = lazy.Regexp(`=([^;\s]{12,})`)
 )
 
 // Secrets returns what must be masked for an entry, given its values with the variables filled in.
@@ -31,10 +32,10 @@ func Secrets(server string, fields []Field) []Secret {
 				values = append(values, partsOf(found.Label, found.Value)...)
 			}
 		}
-		for _, match := range urlUserinfo.FindAllStringSubmatch(field.Text, -1) {
+		for _, match := range urlUserinfo().FindAllStringSubmatch(field.Text, -1) {
 			names[match[1]] = true
 		}
-		if userLabel.MatchString(field.Label) {
+		if userLabel().MatchString(field.Label) {
 			names[field.Text] = true
 		}
 	}
@@ -56,7 +57,7 @@ func partsOf(label, value string) []string {
 		readings = append(readings, string(decoded))
 	}
 	for _, reading := range readings {
-		if pair := basicPair.FindStringSubmatch(reading); pair != nil && classify(label) >= namesMaybeKey && classify(label) != namesPassword {
+		if pair := basicPair().FindStringSubmatch(reading); pair != nil && classify(label) >= namesMaybeKey && classify(label) != namesPassword {
 			if !strings.HasPrefix(pair[1], "//") && judge(namesPassword, pair[1]) == Certain {
 				parts = append(parts, pair[1])
 			}
@@ -71,7 +72,7 @@ func partsOf(label, value string) []string {
 		}
 	}
 	if strings.Contains(strings.ToLower(label), "cookie") {
-		for _, cookie := range cookieValue.FindAllStringSubmatch(value, -1) {
+		for _, cookie := range cookieValue().FindAllStringSubmatch(value, -1) {
 			if !isWord(cookie[1]) && !isPath(cookie[1]) {
 				parts = append(parts, cookie[1])
 			}

@@ -1,9 +1,10 @@
 package credential
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mcpgate/mcpgate/pkg/internal/lazy"
 )
 
 // A nameClass is what the name of a variable, flag, header or parameter says about its value.
@@ -19,14 +20,14 @@ const (
 )
 
 var (
-	nameWord = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
+	nameWord = lazy.Regexp(`[A-Z]?[a-z]+|[A-Z]+`)
 	// APIKey has its last capital in the second word.
-	acronymEnd = regexp.MustCompile(`([A-Z])([A-Z][a-z])`)
+	acronymEnd = lazy.Regexp(`([A-Z])([A-Z][a-z])`)
 
 	// These also match the end of a word, as in PGPASSWORD.
-	passwordWord = regexp.MustCompile(`(password|passwd|passphrase|passcode|secret)$|^(db|pg|ssh)?(pass|pwd|pw)$`)
-	tokenWord    = regexp.MustCompile(`(token|credential|authorization|cookie|(api|access|secret|private|auth|app|license)key)$|^(pat|jwt|bearer)$`)
-	maybeKeyWord = regexp.MustCompile(`^(keys?|o?auth|basicauth|apikeys|tokens|secrets|passwords|credentials|creds|cookies|sig|signature)$`)
+	passwordWord = lazy.Regexp(`(password|passwd|passphrase|passcode|secret)$|^(db|pg|ssh)?(pass|pwd|pw)$`)
+	tokenWord    = lazy.Regexp(`(token|credential|authorization|cookie|(api|access|secret|private|auth|app|license)key)$|^(pat|jwt|bearer)$`)
+	maybeKeyWord = lazy.Regexp(`^(keys?|o?auth|basicauth|apikeys|tokens|secrets|passwords|credentials|creds|cookies|sig|signature)$`)
 
 	// Before "key".
 	secretKeyKinds = wordSet("api access secret private auth app application license licence signing encryption master admin service subscription account client")
@@ -52,7 +53,7 @@ func wordSet(words string) map[string]bool {
 }
 
 func wordsOf(name string) []string {
-	words := nameWord.FindAllString(acronymEnd.ReplaceAllString(name, "${1}_$2"), -1)
+	words := nameWord().FindAllString(acronymEnd().ReplaceAllString(name, "${1}_$2"), -1)
 	for i, word := range words {
 		words[i] = strings.ToLower(word)
 	}
@@ -100,13 +101,13 @@ func classifyWord(before []string, word string) nameClass {
 		kind = before[len(before)-1]
 	}
 	switch {
-	case passwordWord.MatchString(word):
+	case passwordWord().MatchString(word):
 		return namesPassword
-	case tokenWord.MatchString(word), word == "key" && secretKeyKinds[kind]:
+	case tokenWord().MatchString(word), word == "key" && secretKeyKinds[kind]:
 		return namesToken
 	case (word == "key" || word == "keys") && plainKeyKinds[kind]:
 		return namesSetting
-	case maybeKeyWord.MatchString(word):
+	case maybeKeyWord().MatchString(word):
 		return namesMaybeKey
 	}
 	return namesNothing

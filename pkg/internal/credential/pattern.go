@@ -2,13 +2,14 @@ package credential
 
 import (
 	"encoding/base64"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/charmap"
+
+	"github.com/mcpgate/mcpgate/pkg/internal/lazy"
 )
 
 const (
@@ -131,9 +132,9 @@ func (p *pattern) isAt(text []byte, start int) bool {
 const longestLabel = 32
 
 var (
-	passwordLabel = regexp.MustCompile(`(?i)(pass(word|wd|phrase)?|pwd|secret|token|api.?key)["']?( *[:=] *| is )["']?$|-pass(word)? $|bearer $`)
+	passwordLabel = lazy.Regexp(`(?i)(pass(word|wd|phrase)?|pwd|secret|token|api.?key)["']?( *[:=] *| is )["']?$|-pass(word)? $|bearer $`)
 	// These end in a letter, but are no part of the next word: mysql's -p, and a terminal's colours.
-	wordlessPrefix = regexp.MustCompile(`(\s-p|\x1b\[[0-9;]*m)$`)
+	wordlessPrefix = lazy.Regexp(`(\s-p|\x1b\[[0-9;]*m)$`)
 )
 
 // countsAt reports whether the pattern, which is at start, is the secret there.
@@ -145,7 +146,7 @@ func (p *pattern) countsAt(text []byte, start int, name string, wordsNeedLabel b
 	before, after := text[max(0, start-longestLabel):start], text[start+len(p.text):]
 	previous, _ := utf8.DecodeLastRune(before)
 	next, _ := utf8.DecodeRune(after)
-	if continuesWord(next) || continuesWord(previous) && !wordlessPrefix.Match(before) {
+	if continuesWord(next) || continuesWord(previous) && !wordlessPrefix().Match(before) {
 		return false
 	}
 	switch {
@@ -154,7 +155,7 @@ func (p *pattern) countsAt(text []byte, start int, name string, wordsNeedLabel b
 	case len(p.text) == len(text):
 		return classify(name) >= namesToken
 	}
-	return passwordLabel.Match(before)
+	return passwordLabel().Match(before)
 }
 
 // Scripts that put no spaces between words are left out: a password may stand right beside their letters.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/detect"
+	"github.com/mcpgate/mcpgate/pkg/internal/lazy"
 )
 
 // A Certainty says how sure it is that a value is a credential.
@@ -32,35 +33,35 @@ func (f Finding) End() int { return f.Start + len(f.Value) }
 
 var (
 	// Each finds a name and a value. The value is in whichever later group matched.
-	namedValues = []*regexp.Regexp{
-		regexp.MustCompile(`^(?s)(?:--?[\w-]+=)?([\w.-]+)(?:=|: *)(.+)$`),                                 // --header=x-api-key:K
-		regexp.MustCompile(`^(?s)([\w.-]+)=(.+)$`),                                                        // --token=K
-		regexp.MustCompile(`(?:^|[\s;,"'])([\w.-]+) *= *(?:'([^']+)'|"([^"]+)"|\{([^}]+)\}|([^\s;"']+))`), // user=a password=K
-		regexp.MustCompile(`(?:^|\s)(--?[\w-]+) +(?:'([^']+)'|"([^"]+)"|([^\s;-][^\s;]*))`),               // sh -c "server --token K"
-		regexp.MustCompile(`["']([\w-]+): *([^"'\\]+)\\*["']`),                                            // -H "x-api-key: K"
-		regexp.MustCompile(`(?:\s-H|\s--header|,) *([\w-]+): *([^\s"',]+)`),                               // -H x-api-key:K
+	namedValues = []func() *regexp.Regexp{
+		lazy.Regexp(`^(?s)(?:--?[\w-]+=)?([\w.-]+)(?:=|: *)(.+)$`),                                 // --header=x-api-key:K
+		lazy.Regexp(`^(?s)([\w.-]+)=(.+)$`),                                                        // --token=K
+		lazy.Regexp(`(?:^|[\s;,"'])([\w.-]+) *= *(?:'([^']+)'|"([^"]+)"|\{([^}]+)\}|([^\s;"']+))`), // user=a password=K
+		lazy.Regexp(`(?:^|\s)(--?[\w-]+) +(?:'([^']+)'|"([^"]+)"|([^\s;-][^\s;]*))`),               // sh -c "server --token K"
+		lazy.Regexp(`["']([\w-]+): *([^"'\\]+)\\*["']`),                                            // -H "x-api-key: K"
+		lazy.Regexp(`(?:\s-H|\s--header|,) *([\w-]+): *([^\s"',]+)`),                               // -H x-api-key:K
 	}
 	// A name in JSON, or a flag in a JSON list, up to the quote that opens its value.
-	jsonName = regexp.MustCompile(`["'](?:([\w.-]+)\\*["']\s*:|(--[\w-]+)\\*["']\s*,)\s*(\\*)(["'])`)
+	jsonName = lazy.Regexp(`["'](?:([\w.-]+)\\*["']\s*:|(--[\w-]+)\\*["']\s*,)\s*(\\*)(["'])`)
 
-	referenceDefault = regexp.MustCompile(`\$\{(?:env:)?(\w+):-([^{}]+)\}`)
-	authScheme       = regexp.MustCompile(`(?i)^(?:bearer|basic|token|api-?key) +`)
-	bearerToken      = regexp.MustCompile(`(?:^|[:="'] *)Bearer +([\w+/.~=-]{6,})`)
-	shellWord        = regexp.MustCompile(`\S+`)
+	referenceDefault = lazy.Regexp(`\$\{(?:env:)?(\w+):-([^{}]+)\}`)
+	authScheme       = lazy.Regexp(`(?i)^(?:bearer|basic|token|api-?key) +`)
+	bearerToken      = lazy.Regexp(`(?:^|[:="'] *)Bearer +([\w+/.~=-]{6,})`)
+	shellWord        = lazy.Regexp(`\S+`)
 
 	// As in curl -u name:password. The same flags also take an account with its group, an address or an ARN.
-	loginLabel = regexp.MustCompile(`(?i)^-u$|(?:^|[_-])(?:user|login)$`)
-	loginPair  = regexp.MustCompile(`^(\pL[\w.@+-]+):(.+)$`)
-	noPassword = regexp.MustCompile(`^(?://|\d+(?:/|$)|\$\(|aws:)`)
+	loginLabel = lazy.Regexp(`(?i)^-u$|(?:^|[_-])(?:user|login)$`)
+	loginPair  = lazy.Regexp(`^(\pL[\w.@+-]+):(.+)$`)
+	noPassword = lazy.Regexp(`^(?://|\d+(?:/|$)|\$\(|aws:)`)
 
 	// People leave / and # unescaped in a password, so it runs to the last @; but host:80/a@b has none.
-	urlUserinfo = regexp.MustCompile(`://(?:([^/?#\s:"]*):([^/?#\s]+|\d*[^\d/?#\s]\S*)|([^/?#\s:"]+):?)@`)
+	urlUserinfo = lazy.Regexp(`://(?:([^/?#\s:"]*):([^/?#\s]+|\d*[^\d/?#\s]\S*)|([^/?#\s:"]+):?)@`)
 	// As the drivers of MySQL for Go, and of Oracle, write it.
-	dsnPassword  = regexp.MustCompile(`(?:^|=)\w+:(\S+)@(?:tcp|unix)\(|jdbc:oracle:\w+:\w+/(\S+)@`)
-	urlPath      = regexp.MustCompile(`\b(?:http|ws)s?://[^/?#\s]*(/[^?#\s'"\\]*)`)
-	urlSegment   = regexp.MustCompile(`[^/:=;,]+`)
-	urlQuery     = regexp.MustCompile(`://[^?#\s]*([?#][^\s'"]+)`)
-	urlParameter = regexp.MustCompile(`(?:[?&#][^&#=]*=|[?&])([^&#]*)`)
+	dsnPassword  = lazy.Regexp(`(?:^|=)\w+:(\S+)@(?:tcp|unix)\(|jdbc:oracle:\w+:\w+/(\S+)@`)
+	urlPath      = lazy.Regexp(`\b(?:http|ws)s?://[^/?#\s]*(/[^?#\s'"\\]*)`)
+	urlSegment   = lazy.Regexp(`[^/:=;,]+`)
+	urlQuery     = lazy.Regexp(`://[^?#\s]*([?#][^\s'"]+)`)
+	urlParameter = lazy.Regexp(`(?:[?&#][^&#=]*=|[?&])([^&#]*)`)
 )
 
 // Scan returns the credentials in one value of an entry. label is the value's name: the variable, the
@@ -98,11 +99,11 @@ func (s *scanner) named(name string, start, end int) {
 	if strings.HasPrefix(s.text[start:end], "//") && strings.HasSuffix(s.text[:start], ":") {
 		return // the name is a URL's scheme
 	}
-	if class < namesMaybeKey && loginLabel.MatchString(name) {
+	if class < namesMaybeKey && loginLabel().MatchString(name) {
 		s.login(start, end)
 	}
 	if class >= namesMaybeKey {
-		start += len(authScheme.FindString(s.text[start:end]))
+		start += len(authScheme().FindString(s.text[start:end]))
 	} else if name == "" || strings.HasPrefix(name, "-") {
 		name = "key"
 	}
@@ -111,12 +112,12 @@ func (s *scanner) named(name string, start, end int) {
 
 // login finds a password that is written after its user.
 func (s *scanner) login(start, end int) {
-	pair := loginPair.FindStringSubmatch(s.text[start:end])
+	pair := loginPair().FindStringSubmatch(s.text[start:end])
 	if pair == nil {
 		return
 	}
 	user, password := pair[1], pair[2]
-	if password == user || noPassword.MatchString(password) {
+	if password == user || noPassword().MatchString(password) {
 		return
 	}
 	certainty := judge(namesPassword, password)
@@ -128,12 +129,12 @@ func (s *scanner) login(start, end int) {
 
 func (s *scanner) namedValues() {
 	for _, pattern := range namedValues {
-		for _, match := range pattern.FindAllStringSubmatchIndex(s.text, -1) {
+		for _, match := range pattern().FindAllStringSubmatchIndex(s.text, -1) {
 			start, end := lastGroup(match)
 			s.named(s.text[match[2]:match[3]], start, end)
 		}
 	}
-	for _, match := range referenceDefault.FindAllStringSubmatchIndex(s.text, -1) {
+	for _, match := range referenceDefault().FindAllStringSubmatchIndex(s.text, -1) {
 		name, fallback := s.text[match[2]:match[3]], s.text[match[4]:match[5]]
 		s.add(name, match[0], match[1], judge(classify(name), fallback))
 	}
@@ -141,7 +142,7 @@ func (s *scanner) namedValues() {
 
 // jsonMembers reads JSON at any depth of escaping, since an argument often holds JSON within JSON.
 func (s *scanner) jsonMembers() {
-	for _, match := range jsonName.FindAllStringSubmatchIndex(s.text, -1) {
+	for _, match := range jsonName().FindAllStringSubmatchIndex(s.text, -1) {
 		nameStart, nameEnd := lastGroup(match[:6])
 		start, escapes, quote := match[1], match[7]-match[6], s.text[match[8]]
 		if length := stringLength(s.text[start:], quote, escapes); length > 0 {
@@ -171,11 +172,11 @@ func (s *scanner) bareKeys() {
 	for _, key := range detect.Keys(s.text) {
 		s.add("token", key.Start, key.End, Certain)
 	}
-	for _, match := range bearerToken.FindAllStringSubmatchIndex(s.text, -1) {
+	for _, match := range bearerToken().FindAllStringSubmatchIndex(s.text, -1) {
 		s.add("token", match[2], match[3], judge(namesToken, s.text[match[2]:match[3]]))
 	}
 	// The words of a command line, as after sh -c. One that follows a flag has that name.
-	line := shellWord.FindAllStringIndex(s.text, -1)
+	line := shellWord().FindAllStringIndex(s.text, -1)
 	for i := 1; i < len(line); i++ {
 		if s.text[line[i-1][0]] != '-' && s.text[line[i][0]] != '-' {
 			s.named("", line[i][0], line[i][1])
@@ -184,7 +185,7 @@ func (s *scanner) bareKeys() {
 }
 
 func (s *scanner) userinfo() {
-	for _, match := range urlUserinfo.FindAllStringSubmatchIndex(s.text, -1) {
+	for _, match := range urlUserinfo().FindAllStringSubmatchIndex(s.text, -1) {
 		start, end := lastGroup(match)
 		value := s.text[start:end]
 		if match[2] < 0 {
@@ -193,12 +194,12 @@ func (s *scanner) userinfo() {
 		}
 		// Some services take the key as the user, with a fixed password.
 		user := s.text[match[2]:match[3]]
-		if judgeShape(user) == Certain || hexadecimal.MatchString(user) && len(user) >= shortestKey {
+		if judgeShape(user) == Certain || hexadecimal().MatchString(user) && len(user) >= shortestKey {
 			s.add("token", match[2], match[3], Certain)
 		}
 		s.add("password", start, end, judge(namesPassword, value))
 	}
-	for _, match := range dsnPassword.FindAllStringSubmatchIndex(s.text, -1) {
+	for _, match := range dsnPassword().FindAllStringSubmatchIndex(s.text, -1) {
 		start, end := lastGroup(match)
 		s.add("password", start, end, judge(namesPassword, s.text[start:end]))
 	}
@@ -215,9 +216,9 @@ func judgeUser(scheme, user string) Certainty {
 
 // urlPaths judges each segment by its shape, and by the segment before it: /key/K, /projects/ID.
 func (s *scanner) urlPaths() {
-	for _, match := range urlPath.FindAllStringSubmatchIndex(s.text, -1) {
+	for _, match := range urlPath().FindAllStringSubmatchIndex(s.text, -1) {
 		path, previous := s.text[match[2]:match[3]], ""
-		for _, span := range urlSegment.FindAllStringIndex(path, -1) {
+		for _, span := range urlSegment().FindAllStringIndex(path, -1) {
 			segment := path[span[0]:span[1]]
 			certainty := judgeShape(percents.decodeString(segment))
 			switch class := classify(strings.TrimSuffix(previous, "s")); {
@@ -233,9 +234,9 @@ func (s *scanner) urlPaths() {
 }
 
 func (s *scanner) urlQueries() {
-	for _, match := range urlQuery.FindAllStringSubmatchIndex(s.text, -1) {
+	for _, match := range urlQuery().FindAllStringSubmatchIndex(s.text, -1) {
 		query := s.text[match[2]:match[3]]
-		for _, pair := range urlParameter.FindAllStringSubmatchIndex(query, -1) {
+		for _, pair := range urlParameter().FindAllStringSubmatchIndex(query, -1) {
 			start, end := pair[2], pair[3]
 			name, value := strings.TrimSuffix(query[pair[0]+1:start], "="), query[start:end]
 			class := classify(name)

@@ -1,8 +1,9 @@
 package credential
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/mcpgate/mcpgate/pkg/internal/lazy"
 )
 
 var (
@@ -20,18 +21,18 @@ var (
 		require required string number object boolean integer properties description function return import export
 		message content resource request response result status`)
 
-	words       = regexp.MustCompile(`^(?:\pL\p{Ll}*(?:\p{Lu}\p{Ll}{2,})*|\p{Lu}+)(?:[ _-](?:\pL\p{Ll}*|\p{Lu}+))*$`)
-	number      = regexp.MustCompile(`^\d{1,12}$`)
-	placeholder = regexp.MustCompile(`^(?:\$\{[^{}:]*\}|\$[A-Z]+(?:_[A-Z]+)*|%[A-Z_]{3,}%|<[A-Za-z _-]+>)$`)
-	tokenShape  = regexp.MustCompile(`^[\w+/.~-]+=*$`)
-	uuid        = regexp.MustCompile(`(?i)^[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
-	hexadecimal = regexp.MustCompile(`(?i)^(?:0x)?[0-9a-f]+$`)
-	keyPrefix   = regexp.MustCompile(`(?i)(?:^|[_-])(?:sk|key|apikey|token|tok|secret|pat)[_-]`)
-	alphanumRun = regexp.MustCompile(`[A-Za-z0-9]+`)
+	words       = lazy.Regexp(`^(?:\pL\p{Ll}*(?:\p{Lu}\p{Ll}{2,})*|\p{Lu}+)(?:[ _-](?:\pL\p{Ll}*|\p{Lu}+))*$`)
+	number      = lazy.Regexp(`^\d{1,12}$`)
+	placeholder = lazy.Regexp(`^(?:\$\{[^{}:]*\}|\$[A-Z]+(?:_[A-Z]+)*|%[A-Z_]{3,}%|<[A-Za-z _-]+>)$`)
+	tokenShape  = lazy.Regexp(`^[\w+/.~-]+=*$`)
+	uuid        = lazy.Regexp(`(?i)^[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+	hexadecimal = lazy.Regexp(`(?i)^(?:0x)?[0-9a-f]+$`)
+	keyPrefix   = lazy.Regexp(`(?i)(?:^|[_-])(?:sk|key|apikey|token|tok|secret|pat)[_-]`)
+	alphanumRun = lazy.Regexp(`[A-Za-z0-9]+`)
 
 	// A key in base64 may begin with a slash too, but hardly with a folder's name.
-	pathStart = regexp.MustCompile(`^(?:(?:~|\.\.?|\$\{\w+\}|%\w+%|[A-Za-z]:)[/\\]|\\\\\w+\\|/(?:[a-z][a-z_.-]+|Users|Volumes|Library|Applications)(?:/|$)|file:/)`)
-	fileName  = regexp.MustCompile(`^[\w ./\\@-]+\.(?:json|ya?ml|toml|pem|key|crt|p8|p12|pfx|txt|env|ini|conf|db|sqlite|[cm]?js|ts|py|sh|jar|exe)$`)
+	pathStart = lazy.Regexp(`^(?:(?:~|\.\.?|\$\{\w+\}|%\w+%|[A-Za-z]:)[/\\]|\\\\\w+\\|/(?:[a-z][a-z_.-]+|Users|Volumes|Library|Applications)(?:/|$)|file:/)`)
+	fileName  = lazy.Regexp(`^[\w ./\\@-]+\.(?:json|ya?ml|toml|pem|key|crt|p8|p12|pfx|txt|env|ini|conf|db|sqlite|[cm]?js|ts|py|sh|jar|exe)$`)
 )
 
 func isLetter(c byte) bool { return 'a' <= c && c <= 'z' || isCapital(c) }
@@ -41,16 +42,18 @@ func isCapital(c byte) bool { return 'A' <= c && c <= 'Z' }
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
 // isWord reports whether a value could be a word, a phrase or a name in a program.
-func isWord(value string) bool { return len(value) <= 20 && words.MatchString(value) }
+func isWord(value string) bool { return len(value) <= 20 && words().MatchString(value) }
 
-func isNumber(value string) bool { return number.MatchString(value) }
+func isNumber(value string) bool { return number().MatchString(value) }
 
-func isPath(value string) bool { return pathStart.MatchString(value) || fileName.MatchString(value) }
+func isPath(value string) bool {
+	return pathStart().MatchString(value) || fileName().MatchString(value)
+}
 
 // judge says whether the value of a name is a credential.
 func judge(class nameClass, value string) Certainty {
 	switch {
-	case value == "" || noSecrets[strings.ToLower(value)] || placeholder.MatchString(value):
+	case value == "" || noSecrets[strings.ToLower(value)] || placeholder().MatchString(value):
 		return notSecret
 	case class == namesSetting || isPath(value) && (class != namesPassword || strings.ContainsAny(value, `/\`)):
 		return notSecret
@@ -69,11 +72,11 @@ func judge(class nameClass, value string) Certainty {
 // judgeShape tells a generated key from a name by how often it changes between digits, small letters
 // and capitals: a random text does at nearly every other character.
 func judgeShape(value string) Certainty {
-	if !tokenShape.MatchString(value) || isPath(value) {
+	if !tokenShape().MatchString(value) || isPath(value) {
 		return notSecret
 	}
 	length, changes, longest := 0, 0, ""
-	for _, run := range alphanumRun.FindAllString(value, -1) {
+	for _, run := range alphanumRun().FindAllString(value, -1) {
 		length += len(run)
 		changes += caseChanges(run)
 		if len(run) > len(longest) {
@@ -81,8 +84,8 @@ func judgeShape(value string) Certainty {
 		}
 	}
 	hasDigit := strings.ContainsAny(value, "0123456789")
-	saysKey := hasDigit && keyPrefix.MatchString(value)
-	isHex := uuid.MatchString(value) || len(longest) >= shortestKey && hexadecimal.MatchString(longest)
+	saysKey := hasDigit && keyPrefix().MatchString(value)
+	isHex := uuid().MatchString(value) || len(longest) >= shortestKey && hexadecimal().MatchString(longest)
 	isRandom := 4*changes >= length
 	switch {
 	case isHex && !saysKey:

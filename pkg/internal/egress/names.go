@@ -5,11 +5,12 @@ import (
 	"errors"
 	"net"
 	"net/netip"
-	"regexp"
 	"strings"
 	"sync"
 
 	"github.com/miekg/dns"
+
+	"github.com/mcpgate/mcpgate/pkg/internal/lazy"
 )
 
 // standIns are the addresses that stand for names inside a sandbox. They are reserved for benchmarks, so no real host
@@ -73,13 +74,13 @@ func (g *Gateway) answerQueries(ctx context.Context) {
 }
 
 var (
-	hostName = regexp.MustCompile(`^[a-z0-9_-]+(\.[a-z0-9_-]+)*$`)
+	hostName = lazy.Regexp(`^[a-z0-9_-]+(\.[a-z0-9_-]+)*$`)
 	// A proxy may read a name such as 2130706433 or 0x7f.1 as an address, which the host has not checked.
-	endsInNumber = regexp.MustCompile(`(^|\.)([0-9]+|0x[0-9a-f]*)$`)
+	endsInNumber = lazy.Regexp(`(^|\.)([0-9]+|0x[0-9a-f]*)$`)
 )
 
 func isHostName(name string) bool {
-	return hostName.MatchString(name) && !endsInNumber.MatchString(name)
+	return hostName().MatchString(name) && !endsInNumber().MatchString(name)
 }
 
 func (g *Gateway) answer(ctx context.Context, query *dns.Msg) *dns.Msg {

@@ -2,14 +2,15 @@ package launch
 
 import (
 	"errors"
-	"regexp"
 	"strings"
+
+	"github.com/mcpgate/mcpgate/pkg/internal/lazy"
 )
 
 var (
-	plainWord = regexp.MustCompile(`^[\w#$*+./:?@\\-]+$`)
+	plainWord = lazy.Regexp(`^[\w#$*+./:?@\\-]+$`)
 	// A program takes backslashes as escapes only where a quote follows, as one does at the end.
-	beforeQuote = regexp.MustCompile(`(\\*)("|$)`)
+	beforeQuote = lazy.Regexp(`(\\*)("|$)`)
 )
 
 // batchCommandLine returns the command line by which cmd.exe runs a batch file, such as npx.cmd.
@@ -20,7 +21,7 @@ func batchCommandLine(script string, args []string) (string, error) {
 		if strings.ContainsAny(arg, "\r\n\x00") {
 			return "", errors.New("a .cmd or .bat file can't be given an argument with a line break: run the program that it starts instead")
 		}
-		if !plainWord.MatchString(arg) {
+		if !plainWord().MatchString(arg) {
 			arg = quoteForBatch(arg)
 		}
 		words = append(words, arg)
@@ -30,7 +31,7 @@ func batchCommandLine(script string, args []string) (string, error) {
 }
 
 func quoteForBatch(word string) string {
-	word = beforeQuote.ReplaceAllString(word, "$1$1$2$2")
+	word = beforeQuote().ReplaceAllString(word, "$1$1$2$2")
 	// Quotes don't keep %NAME% from being expanded. An empty slice of %cd% after each % does.
 	word = strings.ReplaceAll(word, "%", "%%cd:~,%")
 	return `"` + word + `"`

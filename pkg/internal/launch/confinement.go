@@ -8,11 +8,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/config"
+	"github.com/mcpgate/mcpgate/pkg/internal/lazy"
 	"github.com/mcpgate/mcpgate/pkg/internal/policy"
 	"github.com/mcpgate/mcpgate/pkg/internal/sandbox"
 )
@@ -81,11 +81,11 @@ func (c Confinement) MissingPaths(server config.Server, account *Account) []stri
 	})
 }
 
-var containerEngine = regexp.MustCompile(`(?:^|[\s/;&|"'])(?:docker|podman|nerdctl)(?:-compose)?(?:\s.*)?\s(?:run|exec|start|up)(?:\s|$)`)
+var containerEngine = lazy.Regexp(`(?:^|[\s/;&|"'])(?:docker|podman|nerdctl)(?:-compose)?(?:\s.*)?\s(?:run|exec|start|up)(?:\s|$)`)
 
 // StartsContainer reports whether a launch runs its server in a container, also behind env, sudo or a shell.
 func StartsContainer(launch []string) bool {
-	return containerEngine.MatchString(strings.Join(launch, " "))
+	return containerEngine().MatchString(strings.Join(launch, " "))
 }
 
 // spec says what a command may reach. For a full sandbox it also points the command's environment at the private folder.

@@ -139,7 +139,7 @@ func readReceipt(path string) *Package {
 func (f *fetch) settings() map[string]string {
 	settings := map[string]string{}
 	for name, value := range f.server.Env {
-		if f.runner.variables.MatchString(name) {
+		if f.runner.variables().MatchString(name) {
 			settings[name] = string(value)
 		}
 	}

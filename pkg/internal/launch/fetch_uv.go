@@ -6,19 +6,20 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mcpgate/mcpgate/pkg/internal/lazy"
 )
 
 // uvDefaultIndex is the index that uv uses unless it is told otherwise, and the host of that index's files.
 var uvDefaultIndex = []string{"https://pypi.org", "https://files.pythonhosted.org"}
 
 var (
-	urlInText   = regexp.MustCompile(`https?://[^\s"',]+`)
-	tomlComment = regexp.MustCompile(`(?m)(^|\s)#.*$`)
+	urlInText   = lazy.Regexp(`https?://[^\s"',]+`)
+	tomlComment = lazy.Regexp(`(?m)(^|\s)#.*$`)
 	// indexCredential matches a URL with a user, or a variable that gives an index one.
-	indexCredential = regexp.MustCompile(`://[^/\s]*@|UV_\w+_(USERNAME|PASSWORD|TOKEN)=`)
+	indexCredential = lazy.Regexp(`://[^/\s]*@|UV_\w+_(USERNAME|PASSWORD|TOKEN)=`)
 )
 
 // installWithUV makes the package an environment on a Python that the machine has.
@@ -55,10 +56,10 @@ func (f *fetch) installWithUV(ctx context.Context) (*Package, error) {
 			install = append(install, word)
 		}
 	}
-	if indexCredential.MatchString(settings) {
+	if indexCredential().MatchString(settings) {
 		env["UV_NO_BUILD"] = "1" // building from source runs the package's code, which could read the credential
 	}
-	indexes := slices.Concat(uvDefaultIndex, urlInText.FindAllString(settings, -1))
+	indexes := slices.Concat(uvDefaultIndex, urlInText().FindAllString(settings, -1))
 	if err := f.download(ctx, indexes, slices.Concat(read, finder.read), env, append(install, f.packages[0])...); err != nil {
 		return nil, err
 	}
@@ -82,7 +83,7 @@ func (f *fetch) uvSettings(env map[string]string) (files []string, settings stri
 	for _, config := range configs {
 		if filepath.IsAbs(config) {
 			files = append(files, config)
-			lines = append(lines, tomlComment.ReplaceAllString(head(config), ""))
+			lines = append(lines, tomlComment().ReplaceAllString(head(config), ""))
 		}
 	}
 	for _, word := range f.flags {

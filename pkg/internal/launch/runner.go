@@ -5,39 +5,41 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/mcpgate/mcpgate/pkg/internal/lazy"
 )
 
 // A runner is a program that fetches a package and runs it.
 type runner struct {
 	// Each of these matches a whole flag, without its value.
-	ignored  *regexp.Regexp // switches that mean nothing once the package is fetched
-	switches *regexp.Regexp // that the installer takes too
-	options  *regexp.Regexp // likewise, with a value
-	instead  *regexp.Regexp // names a package, so that the operand is a command
+	ignored  func() *regexp.Regexp // switches that mean nothing once the package is fetched
+	switches func() *regexp.Regexp // that the installer takes too
+	options  func() *regexp.Regexp // likewise, with a value
+	instead  func() *regexp.Regexp // names a package, so that the operand is a command
 
 	// pinned matches a package of a registry at one version. Its group is the name.
-	pinned *regexp.Regexp
+	pinned func() *regexp.Regexp
 	// variables matches the names of those that configure the installer.
-	variables *regexp.Regexp
+	variables func() *regexp.Regexp
 }
 
 var npx = &runner{
-	ignored:   regexp.MustCompile(`^(-[yqs]+|--(yes|quiet|silent|prefer-(offline|online)|no-(audit|fund|update-notifier)))$`),
-	switches:  regexp.MustCompile(`^--(ignore-scripts|legacy-peer-deps|force)$`),
-	options:   regexp.MustCompile(`^--((@[\w.-]+:)?registry|userconfig|globalconfig|before|cafile|loglevel)$`),
-	instead:   regexp.MustCompile(`^(-p|--package)$`),
-	pinned:    regexp.MustCompile(`^((?:@[\w.-]+/)?\w[\w.-]*)@=?v?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?$`),
-	variables: regexp.MustCompile(`^(?i:npm_config_)`),
+	ignored:   lazy.Regexp(`^(-[yqs]+|--(yes|quiet|silent|prefer-(offline|online)|no-(audit|fund|update-notifier)))$`),
+	switches:  lazy.Regexp(`^--(ignore-scripts|legacy-peer-deps|force)$`),
+	options:   lazy.Regexp(`^--((@[\w.-]+:)?registry|userconfig|globalconfig|before|cafile|loglevel)$`),
+	instead:   lazy.Regexp(`^(-p|--package)$`),
+	pinned:    lazy.Regexp(`^((?:@[\w.-]+/)?\w[\w.-]*)@=?v?\d+\.\d+\.\d+(?:[-+][\w.+-]+)?$`),
+	variables: lazy.Regexp(`^(?i:npm_config_)`),
 }
 
 var uvx = &runner{
-	ignored:  regexp.MustCompile(`^(-[qn]+|--(quiet|isolated|no-cache|no-progress))$`),
-	switches: regexp.MustCompile(`^--(no-index|no-config|no-build|native-tls|system-certs)$`),
-	options: regexp.MustCompile(`^(-[wifpc]|--(with|index|default-index|(extra-)?index-url|find-links|index-strategy|allow-insecure-host` +
+	ignored:  lazy.Regexp(`^(-[qn]+|--(quiet|isolated|no-cache|no-progress))$`),
+	switches: lazy.Regexp(`^--(no-index|no-config|no-build|native-tls|system-certs)$`),
+	options: lazy.Regexp(`^(-[wifpc]|--(with|index|default-index|(extra-)?index-url|find-links|index-strategy|allow-insecure-host` +
 		`|resolution|prerelease|exclude-newer|constraints?|overrides?|python|config-file))$`),
-	instead:   regexp.MustCompile(`^--from$`),
-	pinned:    regexp.MustCompile(`^(\w[\w.-]*)(?:\[[\w,. -]*\])? *(?:===?|@) *v?\d[\w.+!-]*$`),
-	variables: regexp.MustCompile(`^(UV_|XDG_CONFIG_HOME$)`),
+	instead:   lazy.Regexp(`^--from$`),
+	pinned:    lazy.Regexp(`^(\w[\w.-]*)(?:\[[\w,. -]*\])? *(?:===?|@) *v?\d[\w.+!-]*$`),
+	variables: lazy.Regexp(`^(UV_|XDG_CONFIG_HOME$)`),
 }
 
 // A pinnedRun is a command line on which a runner is given packages at exact versions.
@@ -72,19 +74,19 @@ func parsePinnedRun(launch []string) (pinnedRun, bool) {
 			break
 		}
 		flag, value, hasValue := strings.Cut(word, "=")
-		takesValue := run.runner.options.MatchString(flag) || run.runner.instead.MatchString(flag)
+		takesValue := run.runner.options().MatchString(flag) || run.runner.instead().MatchString(flag)
 		if takesValue && !hasValue && len(words) > 0 {
 			value = words[0]
 			words = words[1:]
 		}
 		switch {
-		case run.runner.instead.MatchString(flag):
+		case run.runner.instead().MatchString(flag):
 			run.packages = append(run.packages, value)
 		case takesValue:
 			run.flags = append(run.flags, flag+"="+value)
-		case run.runner.switches.MatchString(flag):
+		case run.runner.switches().MatchString(flag):
 			run.flags = append(run.flags, word)
-		case !run.runner.ignored.MatchString(flag):
+		case !run.runner.ignored().MatchString(flag):
 			return run, false
 		}
 	}
@@ -97,12 +99,12 @@ func parsePinnedRun(launch []string) (pinnedRun, bool) {
 		run.command = words[0]
 	}
 	run.args = words[1:]
-	floats := slices.ContainsFunc(run.packages, func(spec string) bool { return !run.runner.pinned.MatchString(spec) })
+	floats := slices.ContainsFunc(run.packages, func(spec string) bool { return !run.runner.pinned().MatchString(spec) })
 	return run, !floats && !strings.Contains(run.command, "/")
 }
 
 // name returns the first package's.
-func (r pinnedRun) name() string { return r.runner.pinned.FindStringSubmatch(r.packages[0])[1] }
+func (r pinnedRun) name() string { return r.runner.pinned().FindStringSubmatch(r.packages[0])[1] }
 
 // option returns the last value of a flag that has several spellings, or "".
 func (r pinnedRun) option(spellings ...string) string {

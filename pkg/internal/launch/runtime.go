@@ -5,11 +5,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/fileutil"
+	"github.com/mcpgate/mcpgate/pkg/internal/lazy"
 )
 
 // A runtimeFinder works out what a command must read in order to run. It looks at files, and runs nothing.
@@ -90,7 +90,7 @@ func (f *runtimeFinder) addCommand(program string, args []string) {
 	switch name := filepath.Base(program); {
 	case name == "env":
 		f.addNamedCommand(withoutEnvOptions(args))
-	case pythonName.MatchString(name):
+	case pythonName().MatchString(name):
 		f.addPython(program, args)
 	case slices.Contains(nodeNames, name):
 		f.addNode(args)
@@ -192,12 +192,12 @@ func resolveEach(paths []string) []string {
 }
 
 // pip and uv start a script with these two lines where the interpreter's path is too long for a #! line, or has a space.
-var shellTrampoline = regexp.MustCompile(`^#!/bin/sh\n'''exec' (?:"(/[^"]+)"|'(/[^']+)'|(/\S+))`)
+var shellTrampoline = lazy.Regexp(`^#!/bin/sh\n'''exec' (?:"(/[^"]+)"|'(/[^']+)'|(/\S+))`)
 
 // interpreterOf returns the words of a script's #! line, or nothing for another kind of program.
 func interpreterOf(program string) []string {
 	text := head(program)
-	if found := shellTrampoline.FindStringSubmatch(text); found != nil {
+	if found := shellTrampoline().FindStringSubmatch(text); found != nil {
 		return []string{found[1] + found[2] + found[3]}
 	}
 	firstLine, _, _ := strings.Cut(text, "\n")

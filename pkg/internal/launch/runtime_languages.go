@@ -2,15 +2,15 @@ package launch
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/fileutil"
+	"github.com/mcpgate/mcpgate/pkg/internal/lazy"
 )
 
 var (
-	pythonName = regexp.MustCompile(`^(python|pypy)[\d.]*t?$`)
+	pythonName = lazy.Regexp(`^(python|pypy)[\d.]*t?$`)
 	nodeNames  = []string{"node", "nodejs", "bun", "tsx"}
 	shellNames = []string{"sh", "bash", "dash", "zsh"}
 
@@ -18,7 +18,7 @@ var (
 	nodeValueFlags   = []string{"-r", "--require", "--import", "--loader", "--experimental-loader", "--env-file", "-C", "--conditions"}
 	pythonValueFlags = []string{"-W", "-X", "--check-hash-based-pycs"}
 
-	venvBase = regexp.MustCompile(`(?m)^home *= *(/.*?)\s*$`)
+	venvBase = lazy.Regexp(`(?m)^home *= *(/.*?)\s*$`)
 )
 
 // addNode adds a script's package, and each node_modules in which Node looks for its imports.
@@ -48,7 +48,7 @@ func (f *runtimeFinder) addNode(args []string) {
 func (f *runtimeFinder) addPython(program string, args []string) {
 	root := filepath.Dir(filepath.Dir(program))
 	home := lookUpEnv(f.env, "HOME")
-	if base := venvBase.FindStringSubmatch(head(filepath.Join(root, "pyvenv.cfg"))); base != nil {
+	if base := venvBase().FindStringSubmatch(head(filepath.Join(root, "pyvenv.cfg"))); base != nil {
 		f.addInstallation(filepath.Join(base[1], "python"))
 		f.addSitePackages(root)
 	} else if userBase := filepath.Join(home, ".local"); f.addSitePackages(userBase) { // from pip install --user
