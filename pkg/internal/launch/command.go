@@ -68,3 +68,8 @@ func startError(err error, folder string, account *Account) error {
 	}
 	return err
 }
+
+// FindProgram returns the file that an expanded entry's command names, as [Start] would find it.
+func FindProgram(server config.Server, account *Account) (string, error) {
+	return lookPath(server.Command, server.Cwd, environment(server, account)["PATH"])
+}

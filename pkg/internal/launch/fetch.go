@@ -88,7 +88,7 @@ func (f *fetch) once(ctx context.Context) (*Package, error) {
 	if err := errors.Join(os.RemoveAll(receipt), os.RemoveAll(f.folder), os.Mkdir(f.folder, 0o700)); err != nil {
 		return nil, err
 	}
-	if err := (privateFolder{path: f.folder}).furnish(f.opts.Account); err != nil {
+	if err := (privateFolder{path: f.folder}).prepare(f.opts.Account); err != nil {
 		return nil, err
 	}
 	install := f.installWithNPM
@@ -108,7 +108,7 @@ func (f *fetch) once(ctx context.Context) (*Package, error) {
 
 // chooseFolder names the folder after all that decides what is installed there, and for whom.
 func (f *fetch) chooseFolder() error {
-	runner, err := lookPath(f.server.Command, f.server.Cwd, f.env["PATH"])
+	runner, err := FindProgram(f.server, f.opts.Account)
 	if err != nil {
 		return err
 	}
@@ -129,7 +129,7 @@ func (f *fetch) chooseFolder() error {
 func readReceipt(path string) *Package {
 	var installed Package
 	text, err := os.ReadFile(path)
-	if err != nil || json.Unmarshal(text, &installed) != nil || !exists(installed.Program, "") || !exists(installed.Interpreter, "") {
+	if err != nil || json.Unmarshal(text, &installed) != nil || !exists(installed.Program) || !exists(installed.Interpreter) {
 		return nil
 	}
 	return &installed
@@ -148,15 +148,15 @@ func (f *fetch) settings() map[string]string {
 
 // sibling finds the installer that belongs to the entry's runner.
 func (f *fetch) sibling(name string) (string, error) {
-	runner, err := lookPath(f.server.Command, f.server.Cwd, f.env["PATH"])
+	runner, err := FindProgram(f.server, f.opts.Account)
 	if err != nil {
 		return "", err
 	}
 	return lookPath(name, "", filepath.Dir(runner)+string(filepath.ListSeparator)+f.env["PATH"])
 }
 
-// ask runs the installer to learn its settings. It runs no package's code, and so needs no sandbox.
-func (f *fetch) ask(ctx context.Context, env map[string]string, words ...string) ([]byte, error) {
+// query runs the installer to learn its settings. It runs no package's code, and so needs no sandbox.
+func (f *fetch) query(ctx context.Context, env map[string]string, words ...string) ([]byte, error) {
 	env = maps.Clone(env)
 	env["HOME"] = f.env["HOME"]
 	return f.runStep(ctx, Options{Vars: f.opts.Vars, Account: f.opts.Account}, env, words)
@@ -198,9 +198,9 @@ func (f *fetch) runStep(ctx context.Context, opts Options, env map[string]string
 	if err != nil {
 		return nil, err
 	}
-	output, complaint, err := p.finish(ctx, "")
+	output, stderr, err := p.finish(ctx, "")
 	if err != nil {
-		return nil, fmt.Errorf("%s %s: %w: %s", filepath.Base(words[0]), words[1], err, complaint)
+		return nil, fmt.Errorf("%s %s: %w: %s", filepath.Base(words[0]), words[1], err, stderr)
 	}
 	return output, nil
 }

@@ -48,7 +48,7 @@ func (f *fetch) installWithNPM(ctx context.Context) (*Package, error) {
 	}
 	common := []string{"--prefix=" + f.folder, "--no-update-notifier", "--no-audit", "--no-fund", "--loglevel=error", "--logs-max=0"}
 	env := f.settings()
-	printed, err := f.ask(ctx, env, slices.Concat([]string{npm, "config", "list", "--json", "--logs-max=0", "--no-update-notifier"}, f.flags)...)
+	printed, err := f.query(ctx, env, slices.Concat([]string{npm, "config", "list", "--json", "--logs-max=0", "--no-update-notifier"}, f.flags)...)
 	if err != nil {
 		return nil, err
 	}
@@ -64,8 +64,9 @@ func (f *fetch) installWithNPM(ctx context.Context) (*Package, error) {
 			fileFlags = append(fileFlags, "--"+name+"="+file)
 		}
 	}
+	npmrc := head(settings.text("userconfig"))
 	for name, value := range f.server.Env {
-		if strings.Contains(head(settings.text("userconfig")), "${"+name+"}") {
+		if strings.Contains(npmrc, "${"+name+"}") {
 			env[name] = string(value)
 		}
 	}
@@ -90,7 +91,7 @@ func (f *fetch) installWithNPM(ctx context.Context) (*Package, error) {
 		}
 	}
 	program := filepath.Join(f.folder, "node_modules", ".bin", command)
-	if !exists(program, "") {
+	if !exists(program) {
 		return nil, fmt.Errorf("it has no command %q", command)
 	}
 	return &Package{Folder: f.folder, Program: program, Interpreter: node}, nil

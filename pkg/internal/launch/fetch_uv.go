@@ -33,7 +33,7 @@ func (f *fetch) installWithUV(ctx context.Context) (*Package, error) {
 	if wanted := cmp.Or(f.option("-p", "--python"), env["UV_PYTHON"]); wanted != "" {
 		find = append(find, wanted)
 	}
-	printed, err := f.ask(ctx, env, find...)
+	printed, err := f.query(ctx, env, find...)
 	if err != nil {
 		return nil, fmt.Errorf("it needs a Python, which uv python install provides: %w", err)
 	}

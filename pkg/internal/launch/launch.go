@@ -101,14 +101,16 @@ func (p *Process) start(entry config.Server, opts Options) error {
 		return err
 	}
 	defer childStdout.Close()
-	p.Stdout, p.cmd.Stdout = stdout, childStdout
+	p.Stdout = stdout
+	p.cmd.Stdout = childStdout
 
 	stderr, childStderr, err := os.Pipe()
 	if err != nil {
 		return err
 	}
 	defer childStderr.Close()
-	p.Stderr, p.cmd.Stderr = stderr, childStderr
+	p.Stderr = stderr
+	p.cmd.Stderr = childStderr
 
 	p.Stdin, err = p.cmd.StdinPipe()
 	if err != nil {

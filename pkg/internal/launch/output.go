@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	maxOutput    = 16 << 20
-	maxComplaint = 2 << 10
+	maxOutput = 16 << 20
+	maxStderr = 2 << 10
 )
 
 // Output runs a short command just as [Start] runs a server, gives it an input, and returns what it prints.
@@ -25,13 +25,13 @@ func Output(ctx context.Context, entry config.Server, opts Options, input string
 	return output, err
 }
 
-// finish gives a process its input, waits for its end, and stops it. The complaint is the start of its stderr, on one line.
-func (p *Process) finish(ctx context.Context, input string) (output []byte, complaint string, err error) {
+// finish gives a process its input, waits for its end, and stops it. Of its stderr it returns the start, on one line.
+func (p *Process) finish(ctx context.Context, input string) (output []byte, stderr string, err error) {
 	var start []byte
-	complained := make(chan struct{})
+	stderrEnded := make(chan struct{})
 	go func() {
-		defer close(complained)
-		start, _ = io.ReadAll(io.LimitReader(p.Stderr, maxComplaint)) // an error means that it was stopped
+		defer close(stderrEnded)
+		start, _ = io.ReadAll(io.LimitReader(p.Stderr, maxStderr)) // an error means that it was stopped
 		_, _ = io.Copy(io.Discard, p.Stderr)
 	}()
 	printed := make(chan []byte, 1)
@@ -49,12 +49,12 @@ func (p *Process) finish(ctx context.Context, input string) (output []byte, comp
 		if !p.cmd.ProcessState.Success() {
 			err = errors.New("it ended with " + p.Status())
 			select {
-			case <-complained:
+			case <-stderrEnded:
 			case <-time.After(ExitGrace): // something that it started holds the pipe
 			}
 		}
 	}
 	err = errors.Join(err, p.Stop())
-	<-complained
+	<-stderrEnded
 	return output, strings.Join(strings.Fields(string(start)), " "), err
 }

@@ -231,7 +231,8 @@ func foldersAbove(path string) []string {
 	return folders
 }
 
-func exists(folder, name string) bool {
-	_, err := os.Stat(filepath.Join(folder, name))
+// exists takes a path whole, or in parts.
+func exists(parts ...string) bool {
+	_, err := os.Stat(filepath.Join(parts...))
 	return err == nil
 }

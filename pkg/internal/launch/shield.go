@@ -17,7 +17,7 @@ const dataFolder = ".mcpgate"
 var hostFilePatterns = []string{"*.key", "*" + config.BackupSuffix + "*"}
 
 // A project folder may have these too, and still be the host's alone.
-var projectFurniture = []string{".*", "*~", "schemas", "*.pub", "*.tar.gz", "README*"}
+var incidentalFiles = []string{".*", "*~", "schemas", "*.pub", "*.tar.gz", "README*"}
 
 // shielded returns what to hide so that a server can't reach the host's files.
 //
@@ -66,7 +66,7 @@ func companions(folder string, files []string) []string {
 func holdsOnly(folder string, files []string) bool {
 	entries, err := os.ReadDir(folder)
 	return err == nil && !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
-		return !slices.Contains(files, filepath.Join(folder, entry.Name())) && !matchesAny(projectFurniture, entry.Name())
+		return !slices.Contains(files, filepath.Join(folder, entry.Name())) && !matchesAny(incidentalFiles, entry.Name())
 	})
 }
 
