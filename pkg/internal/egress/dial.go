@@ -77,7 +77,7 @@ func Reachable(to Destination, addresses []netip.Addr, lists func(Destination) b
 
 // checkAddresses is [Reachable] under the policy of the moment. It fails if that leaves none of the addresses.
 func (g *Gateway) checkAddresses(to Destination, addresses []netip.Addr) ([]netip.Addr, error) {
-	reachable := Reachable(to, addresses, g.opts.Policy.Lists)
+	reachable := Reachable(to, addresses, g.policy.Lists)
 	if len(addresses) > 0 && len(reachable) == 0 {
 		return nil, internalAddressError(netip.AddrPortFrom(addresses[0].Unmap(), to.Port))
 	}
@@ -100,7 +100,7 @@ func (g *Gateway) dial(ctx context.Context, c *connection) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := g.opts.Policy.Connecting(c.to); err != nil {
+	if err := g.policy.Connecting(c.to); err != nil {
 		return nil, err
 	}
 	if proxy != nil {

@@ -47,17 +47,12 @@ type Policy interface {
 	Refused(to Destination, cause error)
 }
 
-// Options are what a gateway is made of.
-type Options struct {
-	Policy Policy
-}
-
 // maxConnections is how many one sandbox may have open, so that it can't use up the host's descriptors.
 const maxConnections = 512
 
 // A Gateway serves the network of one sandbox.
 type Gateway struct {
-	opts    Options
+	policy  Policy
 	network *sandbox.Network
 	ports   []uint16
 	names   nameTable
@@ -68,8 +63,8 @@ type Gateway struct {
 }
 
 // Serve takes over a sandbox's network. The caller must call Close.
-func Serve(network *sandbox.Network, opts Options) *Gateway {
-	g := &Gateway{opts: opts, network: network, tasks: tasks.NewGroup(), open: map[*connection]bool{}}
+func Serve(network *sandbox.Network, policy Policy) *Gateway {
+	g := &Gateway{policy: policy, network: network, tasks: tasks.NewGroup(), open: map[*connection]bool{}}
 	for _, listener := range network.Listeners {
 		g.ports = append(g.ports, listener.Addr().(*net.TCPAddr).AddrPort().Port())
 	}
@@ -93,11 +88,11 @@ func (g *Gateway) Recheck(ctx context.Context) {
 	open := maps.Clone(g.open)
 	g.mu.Unlock()
 	for c := range open {
-		if !g.opts.Policy.Allows(ctx, c.to) {
-			g.opts.Policy.Refused(c.to, nil)
+		if !g.policy.Allows(ctx, c.to) {
+			g.policy.Refused(c.to, nil)
 			c.abort()
 		} else if _, err := g.checkAddresses(c.to, c.dialled()); err != nil {
-			g.opts.Policy.Refused(c.to, err)
+			g.policy.Refused(c.to, err)
 			c.abort()
 		}
 	}
@@ -110,7 +105,7 @@ func (g *Gateway) Flush() { g.network.Resets.Flush(g.reportReset) }
 // reportReset tells of a connection to a port without a listener. A reset from any other port is the gateway's own.
 func (g *Gateway) reportReset(asked netip.AddrPort) {
 	if !slices.Contains(g.ports, asked.Port()) {
-		g.opts.Policy.Refused(g.destination(asked), nil)
+		g.policy.Refused(g.destination(asked), nil)
 	}
 }
 
@@ -125,7 +120,7 @@ func (g *Gateway) accept(listener net.Listener) {
 		}
 		c := &connection{inside: accepted, to: g.destination(accepted.LocalAddr().(*net.TCPAddr).AddrPort())}
 		if !g.track(c) {
-			g.opts.Policy.Refused(c.to, fmt.Errorf("the limit is %d open connections", maxConnections))
+			g.policy.Refused(c.to, fmt.Errorf("the limit is %d open connections", maxConnections))
 			c.abort()
 			continue
 		}
@@ -142,7 +137,7 @@ func (g *Gateway) destination(asked netip.AddrPort) Destination {
 	if name, isKnown := g.names.nameOf(address); isKnown {
 		return Destination{name, asked.Port()}
 	}
-	return AsAsked(Destination{address.String(), asked.Port()}, g.opts.Policy.Lists)
+	return AsAsked(Destination{address.String(), asked.Port()}, g.policy.Lists)
 }
 
 func (g *Gateway) track(c *connection) bool {
@@ -164,15 +159,16 @@ func (g *Gateway) forget(c *connection) {
 // carry decides on one connection, and then copies its bytes until either side ends it.
 func (g *Gateway) carry(ctx context.Context, c *connection) {
 	defer g.forget(c)
-	defer context.AfterFunc(ctx, c.abort)()
-	if !g.opts.Policy.Allows(ctx, c.to) {
-		g.opts.Policy.Refused(c.to, nil)
+	stopWatching := context.AfterFunc(ctx, c.abort)
+	defer stopWatching()
+	if !g.policy.Allows(ctx, c.to) {
+		g.policy.Refused(c.to, nil)
 		c.abort()
 		return
 	}
 	outside, err := g.dial(ctx, c)
 	if _, isRefused := errors.AsType[refusedError](err); isRefused {
-		g.opts.Policy.Refused(c.to, err)
+		g.policy.Refused(c.to, err)
 	}
 	if err != nil {
 		c.abort()

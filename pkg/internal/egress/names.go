@@ -110,13 +110,13 @@ func (g *Gateway) allowsSomePort(ctx context.Context, name string) bool {
 	}
 	for _, port := range g.ports {
 		to := Destination{name, port}
-		if g.opts.Policy.Allows(ctx, to) {
+		if g.policy.Allows(ctx, to) {
 			return true
 		}
-		if g.opts.Policy.Lists(to) {
+		if g.policy.Lists(to) {
 			likeliest = to
 		}
 	}
-	g.opts.Policy.Refused(likeliest, nil)
+	g.policy.Refused(likeliest, nil)
 	return false
 }

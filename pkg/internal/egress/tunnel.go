@@ -26,7 +26,8 @@ func tunnel(ctx context.Context, proxy *url.URL, to Destination) (net.Conn, erro
 	if err != nil {
 		return nil, err
 	}
-	defer context.AfterFunc(ctx, func() { _ = connection.Close() })()
+	stopWatching := context.AfterFunc(ctx, func() { _ = connection.Close() })
+	defer stopWatching()
 	if err := requestTunnel(connection, proxy, to); err != nil {
 		return nil, errors.Join(err, connection.Close())
 	}

@@ -59,7 +59,7 @@ func newInstanceEgress(f *Fleet, running *instance) *instanceEgress {
 
 // serve takes over the network of a process that has just started.
 func (e *instanceEgress) serve(network *sandbox.Network) (stop func()) {
-	gateway := egress.Serve(network, egress.Options{Policy: e})
+	gateway := egress.Serve(network, e)
 	e.gateway.Store(gateway)
 	e.fleet.gateways.Store(gateway, nil)
 	return func() {

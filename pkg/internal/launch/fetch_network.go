@@ -36,7 +36,7 @@ func newRegistryPolicy(urls []string, table *policy.Sandbox) *registryPolicy {
 }
 
 func (p *registryPolicy) serve(network *sandbox.Network) (stop func()) {
-	return egress.Serve(network, egress.Options{Policy: p}).Close
+	return egress.Serve(network, p).Close
 }
 
 func (p *registryPolicy) Allows(_ context.Context, to egress.Destination) bool {

@@ -48,7 +48,7 @@ func (p *Project) networkFor(server string, user policy.User) *recordingNetwork 
 }
 
 func (n *recordingNetwork) serve(network *sandbox.Network) (stop func()) {
-	gateway := egress.Serve(network, egress.Options{Policy: n})
+	gateway := egress.Serve(network, n)
 	return func() {
 		gateway.Flush() // a server may end at its first refusal, before the gateway has heard of it
 		gateway.Close()

@@ -21,9 +21,9 @@ const setupTimeout = 30 * time.Second
 
 // A Box is the sandbox of one process. The order is [Prepare], the command's Start, [Box.Enter], and [Box.Close].
 type Box struct {
-	plan    confine.Plan
-	control *net.UnixConn
-	helpers *os.File // the helper's end of control
+	plan      confine.Plan
+	control   *net.UnixConn
+	helperEnd *os.File // of control
 }
 
 // Prepare changes a command so that it starts the helper in place of the server. Call it last, once the command has
@@ -60,10 +60,10 @@ func prepare(cmd *exec.Cmd, plan confine.Plan) (*Box, error) {
 	}
 	own := os.NewFile(uintptr(ends[0]), "control")
 	defer own.Close()
-	box := &Box{plan: plan, helpers: os.NewFile(uintptr(ends[1]), "control")}
+	box := &Box{plan: plan, helperEnd: os.NewFile(uintptr(ends[1]), "control")}
 	control, err := net.FileConn(own)
 	if err != nil {
-		return nil, errors.Join(err, box.helpers.Close())
+		return nil, errors.Join(err, box.helperEnd.Close())
 	}
 	box.control = control.(*net.UnixConn)
 
@@ -71,7 +71,7 @@ func prepare(cmd *exec.Cmd, plan confine.Plan) (*Box, error) {
 	cmd.Args = []string{confine.HelperName}
 	cmd.Env = []string{"GOMAXPROCS=1"} // the server's own could change how the helper is loaded
 	cmd.Dir = "/"
-	cmd.ExtraFiles = []*os.File{box.helpers}
+	cmd.ExtraFiles = []*os.File{box.helperEnd}
 	cmd.SysProcAttr = attributes
 	return box, nil
 }
@@ -98,7 +98,7 @@ func enterNamespaces(attributes *syscall.SysProcAttr, isClosed bool) {
 // Enter has the helper confine itself and start the server. It returns the network of a full sandbox, or nil where
 // there is none to serve. With an error the server does not run.
 func (b *Box) Enter() (*Network, error) {
-	_ = b.helpers.Close() // so that a helper which dies is noticed
+	_ = b.helperEnd.Close() // so that a helper which dies is noticed
 	if err := b.control.SetDeadline(time.Now().Add(setupTimeout)); err != nil {
 		return nil, err
 	}
@@ -158,6 +158,6 @@ func adoptNetwork(rights []byte) (*Network, error) {
 
 // Close frees what the start needed. It does not end the server.
 func (b *Box) Close() {
-	_ = b.helpers.Close()
+	_ = b.helperEnd.Close()
 	_ = b.control.Close()
 }

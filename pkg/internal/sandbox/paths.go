@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpgate/mcpgate/pkg/internal/fileutil"
 	"github.com/mcpgate/mcpgate/pkg/internal/sandbox/confine"
 )
 
@@ -49,18 +50,14 @@ func resolveAll(paths []string) (targets, ways []string) {
 	return slices.Compact(targets), slices.Compact(ways)
 }
 
-func isWithin(folder, path string) bool {
-	return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, "/")+"/")
-}
-
 func isWithinAny(folders []string, path string) bool {
-	return slices.ContainsFunc(folders, func(folder string) bool { return isWithin(folder, path) })
+	return slices.ContainsFunc(folders, func(folder string) bool { return fileutil.ContainsResolved(folder, path) })
 }
 
 // outermost leaves out each path that is within another. A path within a kept folder stays, since that is in view again.
 func outermost(paths, kept []string) []string {
 	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
-		return !isWithinAny(kept, path) && slices.ContainsFunc(paths, func(other string) bool { return other != path && isWithin(other, path) })
+		return !isWithinAny(kept, path) && slices.ContainsFunc(paths, func(other string) bool { return other != path && fileutil.ContainsResolved(other, path) })
 	})
 }
 
@@ -69,7 +66,7 @@ func outermost(paths, kept []string) []string {
 func without(granted, hidden, kept []string) []string {
 	var paths []string
 	for _, path := range granted {
-		holds := func(other string) bool { return isWithin(path, other) }
+		holds := func(other string) bool { return fileutil.ContainsResolved(path, other) }
 		switch {
 		case isWithinAny(hidden, path) && !isWithinAny(kept, path):
 			continue
@@ -102,12 +99,12 @@ func (s Spec) checkLinks() error {
 		}
 		return ""
 	}
-	isDoubtful := func(path string) bool { return changeableLink(path) != "" }
+	hasChangeableLink := func(path string) bool { return changeableLink(path) != "" }
 
 	for _, paths := range [][]string{s.Write, slices.Concat(s.Write, s.Read, SystemFolders)} {
-		certain, _ := resolveAll(slices.DeleteFunc(slices.Clone(paths), isDoubtful))
+		granted, _ := resolveAll(slices.DeleteFunc(slices.Clone(paths), hasChangeableLink))
 		for _, path := range paths {
-			if target, _ := resolve(path); !isWithinAny(certain, target) {
+			if target, _ := resolve(path); !isWithinAny(granted, target) {
 				return fmt.Errorf("its sandbox lists %s, but the server can change the link %s: if %s is meant, list that in its place",
 					path, changeableLink(path), target)
 			}

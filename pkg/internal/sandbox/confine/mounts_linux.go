@@ -131,7 +131,7 @@ var nameSettings = map[string]string{
 // replaceFile shows other text at a path. Where the machine has no such file, its defaults do the same.
 func replaceFile(path, text string) error {
 	if _, err := os.Lstat(path); err != nil {
-		return nil //nolint:nilerr // see above
+		return nil //nolint:nilerr // there is no file to replace
 	}
 	draft := filepath.Join(sharedMemory, "draft")
 	defer os.Remove(draft)
@@ -200,7 +200,8 @@ func coverFolder(folder string, keep []string) error {
 
 // makePassable makes the folders up to a mount point, whatever the umask is. The server inherits that umask.
 func makePassable(path string) error {
-	defer unix.Umask(unix.Umask(0))
+	umask := unix.Umask(0)
+	defer unix.Umask(umask)
 	return os.MkdirAll(path, 0o111)
 }
 
