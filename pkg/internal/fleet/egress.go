@@ -88,7 +88,8 @@ func (e *instanceEgress) decide(ctx context.Context, to egress.Destination) (*po
 		users = []policy.User{e.instance.firstUser} // it is finishing its last calls
 	}
 	var verdict policy.Verdict
-	for _, in.User = range users {
+	for _, user := range users {
+		in.User = user
 		verdict = sender.Decider.Decide(ctx, in)
 		if verdict.Allowed() {
 			break
@@ -132,11 +133,12 @@ func (e *instanceEgress) Refused(to egress.Destination, cause error) {
 	if decision.Reason == policy.NotInTable {
 		unlisted = to.String()
 	}
+	loggable := e.fleet.opts.Journal.Loggable
 	e.remember(RefusedConnection{
-		Destination: e.fleet.opts.Journal.Loggable(to.String()), Why: e.fleet.opts.Journal.Loggable(strings.Join(decision.Messages, "; ")),
-		Unlisted: e.fleet.opts.Journal.Loggable(unlisted), Time: time.Now(),
+		Destination: loggable(to.String()), Why: loggable(strings.Join(decision.Messages, "; ")), Unlisted: loggable(unlisted), Time: time.Now(),
 	})
-	if key := (recordedEgress{"egress_refused", to}); e.isDue(key) && e.pace.Allow() {
+	key := recordedEgress{"egress_refused", to}
+	if e.isDue(key) && e.pace.Allow() {
 		_ = e.record(key, decider, in, verdict, refusal) // the connection is refused either way
 		e.fleet.opts.StatusChanged()
 	}
@@ -186,14 +188,11 @@ func (e *instanceEgress) latestRefusals() []RefusedConnection {
 	return slices.Clone(e.refusals)
 }
 
-// RefusedConnections returns those that the sandboxes of the visit's servers have refused since a moment.
+// RefusedConnections returns those that the sandbox of the visit's latest server has refused since a moment.
 // A shared server's may be the doing of another user's call, so none of them is returned on the service.
 func (v *Visit) RefusedConnections(since time.Time) []RefusedConnection {
-	if len(v.held) == 0 {
-		return nil
-	}
-	running := v.held[len(v.held)-1]
-	if running.server.Confinement.Level != sandbox.Full || v.fleet.isService() && running.owner.user == Everyone {
+	running := v.lastHeld()
+	if running == nil || running.server.Confinement.Level != sandbox.Full || v.fleet.isService() && running.owner.user == Everyone {
 		return nil
 	}
 	return running.egress.refusedSince(since)

@@ -72,7 +72,7 @@ type Fleet struct {
 	tasks       *tasks.Group
 	fullWarning rate.Sometimes
 	gateways    sync.Map // its keys are the *egress.Gateway of each full sandbox that runs
-	bumps       sync.Map // the time.Time at which each server, by name, last got another launch
+	relaunches  sync.Map // the time.Time at which each server, by name, last got another launch
 }
 
 // New returns a fleet that starts a server when a user first needs it. The caller must call Close.
@@ -97,7 +97,7 @@ func (f *Fleet) Plan() *Plan { return f.roster.currentPlan() }
 
 // SetPlan puts a plan in force for the servers that start from now on. [Fleet.Reconcile] applies it to the others.
 func (f *Fleet) SetPlan(plan *Plan) {
-	f.noteBumps(f.Plan(), plan)
+	f.noteRelaunches(f.Plan(), plan)
 	f.roster.setPlan(plan)
 }
 
@@ -120,7 +120,7 @@ func (f *Fleet) LastOffer(user, server string) *upstream.Offer {
 // The offers of a server that was not started.
 var (
 	NotAdmitted = &upstream.Offer{Err: errors.New("policy has not admitted it")}
-	Full        = &upstream.Offer{Err: errors.New("the host runs as many servers as service.max_servers allows")}
+	Full        = &upstream.Offer{Err: errors.New("mcpgate runs as many servers as service.max_servers allows")}
 )
 
 // lease returns the user's instance of a server, and starts one if the policy admits it.
@@ -172,6 +172,13 @@ func (f *Fleet) Reconcile() {
 	f.recheckConnections()
 	f.roster.forgetRemovedServers()
 	f.opts.StatusChanged()
+}
+
+// StopAll ends every lease. A server starts again when a user next needs it.
+func (f *Fleet) StopAll() {
+	for key, held := range f.roster.allLeases() {
+		retire(f.roster.revoke(key, held.instance))
+	}
 }
 
 // followSignIn ends the leases of whoever is no longer signed in, and gives the others the user's latest groups and claims.

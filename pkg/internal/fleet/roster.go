@@ -42,8 +42,8 @@ type activity struct {
 	last     time.Time
 }
 
-// A roster is the fleet's bookkeeping. Each method takes the lock, calls nothing outside this file, and returns
-// the instances that the caller must then retire.
+// A roster is the fleet's bookkeeping. Its methods take the lock and wait for nothing else. So they stop no
+// instance themselves, but return those that the caller must then retire.
 type roster struct {
 	plan  atomic.Pointer[Plan] // written under mu, so that no lease is granted under a plan that has gone
 	limit int                  // of instances; 0 for none

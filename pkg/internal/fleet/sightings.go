@@ -27,10 +27,3 @@ func (f *Fleet) Sightings() (sightings []Sighting) {
 	})
 	return sightings
 }
-
-// StopAll ends every lease. A server starts again when a user next needs it.
-func (f *Fleet) StopAll() {
-	for key, held := range f.roster.allLeases() {
-		retire(f.roster.revoke(key, held.instance))
-	}
-}

@@ -53,6 +53,14 @@ func (v *Visit) offer(ctx context.Context, server *Server, wanted purpose) *upst
 	}
 }
 
+// lastHeld returns the instance that made the visit's latest offer, or nil if it holds none.
+func (v *Visit) lastHeld() *instance {
+	if len(v.held) == 0 {
+		return nil
+	}
+	return v.held[len(v.held)-1]
+}
+
 // Replaced is the offer of a server whose entry has changed since the plan that asks for it.
 var Replaced = &upstream.Offer{Err: errors.New("its entry has just changed")}
 

@@ -32,7 +32,7 @@ func NewHub(records *journal.Journal, masker credential.Masker) *Hub {
 // FindClientsWith says how to reach clients.
 func (h *Hub) FindClientsWith(find ClientFinder) { h.findClient.Store(&find) }
 
-// Answer relays one request. It returns nil if the server has no only client.
+// Answer relays one request. It returns nil unless the server's user has exactly one client.
 func (h *Hub) Answer(ctx context.Context, from fleet.Sender, request *wire.Message) *wire.Message {
 	find := h.findClient.Load()
 	if find == nil {
@@ -50,7 +50,8 @@ func (h *Hub) MayListRoots(ctx context.Context, server fleet.Sender, user policy
 	return h.relay(server, user, Client{}).isGranted(ctx, grantFor[listRoots])
 }
 
-// No row says otherwise, so the server's text is wrapped, and redacted as its table says.
+// relay is for what belongs to no call, and so to no row.
+// The server's text is wrapped, and redacted as its table says.
 func (h *Hub) relay(from fleet.Sender, user policy.User, client Client) *Relay {
 	redact := detect.Default
 	if table := from.Decider.Table(from.Facts.Name); table != nil {

@@ -107,7 +107,7 @@ func (r *Relay) admit(ctx context.Context, request upstream.Question, serverWait
 	case serverWaits && r.Client.Ask == nil:
 		obstacle = policy.Refuse(policy.NotSupported, "a request from an older server can't be carried to a client of %s", wire.Modern)
 	case err != nil:
-		obstacle = policy.Refuse(policy.NotSupported, "the server's %s is malformed, or of a kind that the host does not pass on", request.Method)
+		obstacle = policy.Refuse(policy.NotSupported, "the server's %s is malformed, or of a kind that mcpgate does not pass on", request.Method)
 	case r.withholds(ctx, request.Params):
 		obstacle = policy.Refuse(policy.Withheld, "a withhold rule holds for the server's %s", request.Method)
 	}
