@@ -1,4 +1,5 @@
 // Package identity turns a caller's OIDC bearer token into the user that policy sees.
+// On a laptop, a [SignIn] does the same with the token that mcpgate login has stored.
 //
 // A Verifier owns the issuer's keys. Callers read them without a lock, and one fetch runs at a time.
 // It remembers the tokens that have passed, in a cache with its own lock.

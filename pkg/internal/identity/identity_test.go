@@ -16,22 +16,28 @@ func TestKeysExpireButOutliveTheIssuer(t *testing.T) {
 	listener := httptest.NewServer(issuer)
 	issuer.URL = listener.URL
 	v := NewVerifier(config.Auth{Issuer: issuer.URL, Audience: mock.Audience}, func(error) {})
-	verify := func(token string) error { _, err := v.Verify(t.Context(), token); return err }
-	age := func() { last := v.keys.last.Load(); last.at = last.at.Add(-2 * keysLifetime) }
+	verify := func(token string) error {
+		_, err := v.Verify(t.Context(), token)
+		return err
+	}
+	age := func() { v.keys.last.Load().at = time.Now().Add(-2 * keysLifetime) }
 
 	old := issuer.Token("ada")
 	if err := verify(old); err != nil {
 		t.Fatal(err)
 	}
 	issuer.Rotate()
-	if age(); verify(old) == nil {
+	age()
+	if verify(old) == nil {
 		t.Error("a withdrawn key is believed")
 	}
 	listener.Close()
-	if age(); verify(issuer.Token("ada")) != nil {
+	age()
+	if verify(issuer.Token("ada")) != nil {
 		t.Error("the last keys are lost with the issuer")
 	}
-	if issuer.Rotate(); !errors.Is(verify(issuer.Token("ada")), ErrIssuerDown) {
+	issuer.Rotate()
+	if !errors.Is(verify(issuer.Token("ada")), ErrIssuerDown) {
 		t.Error("a token that can't be checked is called invalid")
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
-	"golang.org/x/oauth2"
+	"github.com/rs/zerolog"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/state"
 	"github.com/mcpgate/mcpgate/pkg/internal/tasks"
@@ -19,7 +19,7 @@ const (
 	refreshLease = 5 * time.Second // for which a replica that has died keeps the others from refreshing
 	leaseRenewal = time.Second
 	claimPoll    = 50 * time.Millisecond
-	savePatience = 15 * time.Second // for a database that fails while only this replica has the new tokens
+	saveTimeout  = 15 * time.Second // for a database that fails while only this replica has the new tokens
 )
 
 // accountTokens reads a user's account for each request, so a disconnect holds at once on every replica.
@@ -88,7 +88,8 @@ func (t *accountTokens) Renew(ctx context.Context, refused string, challenge Cha
 		return "", err
 	}
 	defer done()
-	for refresher := rand.Text(); ; {
+	refresher := rand.Text()
+	for {
 		stored, err := t.read(ctx)
 		switch {
 		case err != nil:
@@ -134,7 +135,7 @@ func (t *accountTokens) refreshAndSave(ctx context.Context, stored *account) err
 	stored.Token = *token
 	sealed := t.users.seal(stored.row, &stored.login)
 	save := func() (bool, error) { return t.users.opts.State.FinishRefresh(ctx, stored.row, sealed) }
-	isSaved, err := backoff.Retry(ctx, save, backoff.WithMaxElapsedTime(savePatience))
+	isSaved, err := backoff.Retry(ctx, save, backoff.WithMaxElapsedTime(saveTimeout))
 	if err != nil || isSaved {
 		return stateError(err)
 	}
@@ -151,7 +152,7 @@ func (t *accountTokens) refreshFailed(ctx context.Context, stored *account, caus
 	if !isFinalRefusal(cause) {
 		return fmt.Errorf("its user's account could not be refreshed: %s", t.describe(cause))
 	}
-	t.log.Warn().Str("user", t.user).Str("error", t.describe(cause)).Msg("an account could not be refreshed")
+	t.log.Warn().Str("user", t.user).Str(zerolog.ErrorFieldName, t.describe(cause)).Msg("an account could not be refreshed")
 	if errorCode(cause) == "invalid_grant" {
 		removed, _ := t.users.opts.State.DisconnectAccount(ctx, t.key, stored.row.Sealed) // the next refresh tries again
 		if removed != nil {
@@ -159,14 +160,6 @@ func (t *accountTokens) refreshFailed(ctx context.Context, stored *account, caus
 		}
 	}
 	return t.notConnected("the authorization server no longer accepts the user's account")
-}
-
-// errorCode returns the code with which an authorization server refused a token request, or "".
-func errorCode(err error) string {
-	if answer, isAnswer := errors.AsType[*oauth2.RetrieveError](err); isAnswer {
-		return answer.ErrorCode
-	}
-	return ""
 }
 
 func (t *accountTokens) GiveUp(ctx context.Context, challenge Challenge) error {

@@ -1,6 +1,7 @@
 package oauth
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/rs/zerolog"
 	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/config"
 	"github.com/mcpgate/mcpgate/pkg/internal/credential"
@@ -96,4 +98,34 @@ func (c *client) describe(err error) string {
 
 func (c *client) loggable(text string) string {
 	return untrusted.Line(untrusted.Shorten(c.masker.Text(text), 500))
+}
+
+// refreshed spends a login's refresh token, and returns the tokens that take the place of its own.
+func (c *client) refreshed(ctx context.Context, stored *login) (*oauth2.Token, error) {
+	// oauth2.Config's own refresh can't name the resource, which MCP requires.
+	request := clientcredentials.Config{
+		ClientID: stored.ClientID, ClientSecret: cmp.Or(c.ClientSecret, stored.ClientSecret),
+		TokenURL: stored.TokenURL, AuthStyle: stored.AuthStyle,
+		EndpointParams: url.Values{"grant_type": {"refresh_token"}, "refresh_token": {stored.Token.RefreshToken}, "resource": {stored.Resource}},
+	}
+	token, err := request.Token(c.forTokenRequests(ctx))
+	if err != nil {
+		return nil, err
+	}
+	token.RefreshToken = cmp.Or(token.RefreshToken, stored.Token.RefreshToken)
+	return token, c.learn(token)
+}
+
+// isFinalRefusal tells an authorization server that says no from one that is busy or down.
+func isFinalRefusal(err error) bool {
+	answer, answered := errors.AsType[*oauth2.RetrieveError](err)
+	return answered && answer.Response.StatusCode < 500 && answer.Response.StatusCode != http.StatusTooManyRequests
+}
+
+// errorCode returns the code with which an authorization server refused a token request, or "".
+func errorCode(err error) string {
+	if answer, isAnswer := errors.AsType[*oauth2.RetrieveError](err); isAnswer {
+		return answer.ErrorCode
+	}
+	return ""
 }

@@ -9,10 +9,12 @@ import (
 
 const loginTimeout = 10 * time.Minute
 
+var errNoBrowser = fmt.Errorf("no browser came back within %v: try again", loginTimeout)
+
 // Login has a person authorize the host at the URL that show is given, and stores the tokens.
 // The challenge is the server's answer to a request without a token.
 func Login(ctx context.Context, opts Options, challenge Challenge, show func(address string)) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, loginTimeout, fmt.Errorf("no browser came back within %v: try again", loginTimeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, loginTimeout, errNoBrowser)
 	defer cancel()
 	tokens := newLoginTokens(newClient(opts), opts.Logins)
 	var extraScopes []string

@@ -5,11 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
-
-	"golang.org/x/oauth2"
-	"golang.org/x/oauth2/clientcredentials"
 )
 
 // loginTokens reads its file for each request, so it follows other hosts and mcpgate login.
@@ -89,28 +84,6 @@ func (t *loginTokens) refresh(ctx context.Context, stored *login) error {
 	return t.file.write(stored)
 }
 
-// refreshed spends a login's refresh token, and returns the tokens that take the place of its own.
-func (c *client) refreshed(ctx context.Context, stored *login) (*oauth2.Token, error) {
-	// oauth2.Config's own refresh can't name the resource, which MCP requires.
-	request := clientcredentials.Config{
-		ClientID: stored.ClientID, ClientSecret: cmp.Or(c.ClientSecret, stored.ClientSecret),
-		TokenURL: stored.TokenURL, AuthStyle: stored.AuthStyle,
-		EndpointParams: url.Values{"grant_type": {"refresh_token"}, "refresh_token": {stored.Token.RefreshToken}, "resource": {stored.Resource}},
-	}
-	token, err := request.Token(c.forTokenRequests(ctx))
-	if err != nil {
-		return nil, err
-	}
-	token.RefreshToken = cmp.Or(token.RefreshToken, stored.Token.RefreshToken)
-	return token, c.learn(token)
-}
-
-// isFinalRefusal tells an authorization server that says no from one that is busy or down.
-func isFinalRefusal(err error) bool {
-	answer, answered := errors.AsType[*oauth2.RetrieveError](err)
-	return answered && answer.Response.StatusCode < 500 && answer.Response.StatusCode != http.StatusTooManyRequests
-}
-
 func (t *loginTokens) GiveUp(ctx context.Context, challenge Challenge) error {
 	switch {
 	case !challenge.lacksScope || t.file == "":
@@ -138,7 +111,7 @@ func (t *loginTokens) rememberScopes(ctx context.Context, scopes []string) error
 
 func (t *loginTokens) unauthorized() error {
 	if t.file == "" {
-		return errors.New(`it asks for a token, and this host uses nobody's login: give it "oauth" client credentials or an Authorization header`)
+		return errors.New(`it asks for a token, and mcpgate uses nobody's login here: give it "oauth" client credentials or an Authorization header`)
 	}
 	return t.needsLogin("HTTP 401")
 }

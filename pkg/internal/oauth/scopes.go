@@ -31,5 +31,5 @@ func (c *client) mayWiden(challenge Challenge) bool {
 func (c *client) lacksScope(challenge Challenge, cure error) error {
 	scopes := c.masker.Text(strings.Join(challenge.scopes, " "))
 	c.log.Warn().Str("scopes", scopes).Msg("refused a request for lack of a scope")
-	return fmt.Errorf("%w, as the host's log shows; %w", ErrScope, cure)
+	return fmt.Errorf("%w, as mcpgate's log shows; %w", ErrScope, cure)
 }

@@ -57,6 +57,11 @@ func (s Store) file(server string) loginFile {
 // Changed returns when a server's login last changed, or the zero time if it has none.
 func (s Store) Changed(server string) time.Time { return s.file(server).modified() }
 
+// Forget deletes a server's login, and reports whether there was one.
+func (s Store) Forget(ctx context.Context, server string) (bool, error) {
+	return s.file(server).remove(ctx)
+}
+
 // read returns nil unless there is a sound login with this binding.
 func (f loginFile) read(binding string) (*login, error) {
 	if f == "" {
@@ -75,11 +80,24 @@ func (f loginFile) read(binding string) (*login, error) {
 }
 
 func (f loginFile) write(stored *login) error {
-	_ = os.Chmod(string(f), 0o600) // if there is an old file, the new one gets its mode
-	if err := fileutil.WriteFile(string(f), wire.JSON(stored), 0o600); err != nil {
+	if err := f.replace(wire.JSON(stored)); err != nil {
 		return fmt.Errorf("its login can't be saved: %w", err)
 	}
 	return nil
+}
+
+// replace leaves a file that only its owner can read.
+func (f loginFile) replace(text []byte) error {
+	_ = os.Chmod(string(f), 0o600) // if there is an old file, the new one gets its mode
+	return fileutil.WriteFile(string(f), text, 0o600)
+}
+
+// remove reports whether there was a file.
+func (f loginFile) remove(ctx context.Context) (bool, error) {
+	if _, err := os.Stat(string(f)); errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return true, f.locked(ctx, func() error { return os.Remove(string(f)) })
 }
 
 // modified returns the zero time if there is no file.
@@ -103,13 +121,4 @@ func (f loginFile) locked(ctx context.Context, change func() error) error {
 		return fmt.Errorf("its login can't be locked: %w", err)
 	}
 	return errors.Join(change(), lock.Unlock())
-}
-
-// Forget deletes a server's login, and reports whether there was one.
-func (s Store) Forget(ctx context.Context, server string) (bool, error) {
-	file := s.file(server)
-	if _, err := os.Stat(string(file)); errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	}
-	return true, file.locked(ctx, func() error { return os.Remove(string(file)) })
 }

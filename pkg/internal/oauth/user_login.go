@@ -20,7 +20,6 @@ import (
 
 	"github.com/mcpgate/mcpgate/pkg/internal/config"
 	"github.com/mcpgate/mcpgate/pkg/internal/credential"
-	"github.com/mcpgate/mcpgate/pkg/internal/fileutil"
 	"github.com/mcpgate/mcpgate/pkg/internal/wire"
 )
 
@@ -71,15 +70,12 @@ func (u *UserLogin) Save(ctx context.Context, tokens UserTokens) error {
 }
 
 func (u *UserLogin) write(tokens UserTokens) error {
-	return fileutil.WriteFile(string(u.file), wire.JSON(tokens), 0o600)
+	return u.file.replace(wire.JSON(tokens))
 }
 
 // Forget deletes the stored tokens, and reports whether there were any.
 func (u *UserLogin) Forget(ctx context.Context) (bool, error) {
-	if u.file.modified().IsZero() {
-		return false, nil
-	}
-	return true, u.file.locked(ctx, func() error { return os.Remove(string(u.file)) })
+	return u.file.remove(ctx)
 }
 
 // discover asks the issuer for its endpoints each time, so that no file says where a token is sent.
@@ -105,7 +101,7 @@ func (u *UserLogin) discover(ctx context.Context) (*oauth2.Config, *authority, e
 
 // InBrowser has a person sign in at the address that show is given, in a browser on this machine.
 func (u *UserLogin) InBrowser(ctx context.Context, show func(address string)) (UserTokens, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, loginTimeout, fmt.Errorf("no browser came back within %v: try again", loginTimeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, loginTimeout, errNoBrowser)
 	defer cancel()
 	grant, found, err := u.discover(ctx)
 	if err != nil {
@@ -179,7 +175,7 @@ func (u *UserLogin) Refresh(ctx context.Context, seen UserTokens) error {
 		// Giving up halfway would spend the old refresh token and lose the new one.
 		requests := u.client.forTokenRequests(context.WithoutCancel(ctx))
 		token, err := grant.TokenSource(requests, &oauth2.Token{RefreshToken: stored.Refresh}).Token()
-		if refusal, isRefusal := errors.AsType[*oauth2.RetrieveError](err); isRefusal && refusal.ErrorCode == "invalid_grant" {
+		if errorCode(err) == "invalid_grant" {
 			return errors.Join(errors.New("the issuer has ended it"), os.Remove(string(u.file)))
 		}
 		fresh, err := u.tokensOf(token, err)

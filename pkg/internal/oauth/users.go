@@ -104,15 +104,20 @@ func (u *Users) MayHaveToken(ctx context.Context, user string, server config.Ser
 
 // Follow tells changed of each account that any process connects or disconnects, until ctx ends.
 func (u *Users) Follow(ctx context.Context, changed func(state.AccountKey)) {
+	if !u.opts.Settings.HasPages() {
+		return
+	}
 	seen := int64(math.MaxInt64) // the first reading only finds out where the serials stand
-	for isOpen := u.opts.Settings.HasPages(); isOpen; isOpen = tasks.Sleep(ctx, changePoll) {
-		accounts, latest, err := u.opts.State.AccountChanges(ctx, seen)
-		if err != nil {
-			continue // following the switches reports a failing database
+	for {
+		// A failing database is logged by the poll for switched-off servers.
+		if accounts, latest, err := u.opts.State.AccountChanges(ctx, seen); err == nil {
+			seen = latest
+			for _, key := range accounts {
+				changed(key)
+			}
 		}
-		seen = latest
-		for _, key := range accounts {
-			changed(key)
+		if !tasks.Sleep(ctx, changePoll) {
+			return
 		}
 	}
 }

@@ -159,7 +159,7 @@ func (q *Question) Close(decider *policy.Decider, end *audit.Record, wasForwarde
 		}
 		if wasForwarded && q.row != nil && len(q.row.Labels) > 0 {
 			labels := state.Reservation{User: labelOwner(q.user), Labels: q.row.Labels, Timeout: time.Duration(q.row.Timeout)}
-			_, _, _ = q.runner.opts.State.Reserve(ctx, labels) // following the switches reports a failing database
+			_, _, _ = q.runner.opts.State.Reserve(ctx, labels) // the poll for switched-off servers logs a failing database
 		}
 	})
 }
