@@ -55,7 +55,7 @@ type store struct {
 
 	mu         sync.Mutex
 	configured map[Secret]bool
-	learned    map[holder][]learnedToken // the last used last
+	learned    map[holder][]learnedToken // in the order of their latest use
 }
 
 // NewMasker returns a masker that hides these secrets.
@@ -121,6 +121,24 @@ func (m Masker) find(text, name string) []Match {
 		}
 	}
 	return matches
+}
+
+// Owners returns, for each credential in a text that a caller wrote, the servers whose it is.
+// name is that of the JSON member whose value the text is, or "".
+//
+// A password that is a word or a number counts only where the text calls it a password: anywhere else the caller
+// means the word. A credential that lies within a longer one is part of that one.
+func (m Masker) Owners(name, text string) [][]string {
+	m.scope.wordsNeedLabel = true
+	var owners [][]string
+	covered := 0
+	for _, match := range m.find(text, name) {
+		if match.End > covered {
+			owners = append(owners, match.Servers)
+			covered = match.End
+		}
+	}
+	return owners
 }
 
 // Text returns text without credentials.

@@ -42,7 +42,7 @@ var (
 func search(index *index, scope scope, text, name string) []hit {
 	s := searchers.Get().(*searcher)
 	defer searchers.Put(s)
-	s.index, s.scope, s.name, s.seen = index, scope, name, s.seen[:0]
+	*s = searcher{index: index, scope: scope, name: name, layers: s.layers, seen: s.seen[:0]}
 	s.layers[0] = append(s.layers[0][:0], text...)
 	return s.searchLayer(0)
 }

@@ -7,9 +7,9 @@ import (
 	"github.com/mcpgate/mcpgate/pkg/internal/lazy"
 )
 
-// PasswordFlag is the one with which MySQL's programs, and many like them, take a password: -p PW or -pPW.
+// passwordFlag is the one with which MySQL's programs, and many like them, take a password: -p PW or -pPW.
 // Other programs take a port, a package, a path or a profile with it.
-const PasswordFlag = "-p"
+const passwordFlag = "-p"
 
 var (
 	loginWord = lazy.Regexp(`(?i)^(-u(\S{2,})?|--user(name)?(=.*)?)$|mysql|mariadb|mongo`)
@@ -28,10 +28,10 @@ func ShortPassword(line []string, at int) (start int, found bool) {
 	flagAt := at - 1
 	if strings.HasPrefix(line[at], "-") {
 		flagAt = at
-		start = len(PasswordFlag)
-		found = strings.HasPrefix(line[at], PasswordFlag) && len(line[at]) > start+1 && !longFlag().MatchString(line[at])
+		start = len(passwordFlag)
+		found = strings.HasPrefix(line[at], passwordFlag) && len(line[at]) > start+1 && !longFlag().MatchString(line[at])
 	} else {
-		found = at > 0 && line[flagAt] == PasswordFlag
+		found = at > 0 && line[flagAt] == passwordFlag
 	}
 	if !found || isRunnersFlag(line[:flagAt]) {
 		return 0, false
@@ -50,7 +50,7 @@ func isRunnersFlag(before []string) bool {
 		if runner().MatchString(word) {
 			return true
 		}
-		isValue := i > 0 && slices.Contains([]string{PasswordFlag, "--package", "--registry", "--from", "--with"}, before[i-1])
+		isValue := i > 0 && slices.Contains([]string{passwordFlag, "--package", "--registry", "--from", "--with"}, before[i-1])
 		if !isValue && !runnerWord().MatchString(word) {
 			return false
 		}

@@ -9,7 +9,7 @@ import (
 func (s Set) CountIn(arguments map[string]any) Counts {
 	var counts Counts
 	for name, text := range Texts(arguments) {
-		counts.addMatches(s.FindNamed(name, text))
+		counts.addMatches(s.findNamed(name, text))
 	}
 	return counts
 }

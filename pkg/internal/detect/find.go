@@ -25,8 +25,8 @@ func (s Set) Find(text string) []Match {
 	return merge(matches)
 }
 
-// FindNamed is [Set.Find] for the value of a JSON member. Some values can be told only by their name.
-func (s Set) FindNamed(name, text string) []Match {
+// findNamed is [Set.Find] for the value of a JSON member. Some values can be told only by their name.
+func (s Set) findNamed(name, text string) []Match {
 	if !isTellingName(name) {
 		return s.Find(text)
 	}

@@ -81,7 +81,7 @@ func (s Set) redactNumbers(text string, tally *Tally, nesting int) string {
 		case literal.IsName:
 			name = literal.Text
 		case literal.IsNumber:
-			if matches := s.FindNamed(name, literal.Text); len(matches) > 0 {
+			if matches := s.findNamed(name, literal.Text); len(matches) > 0 {
 				tally.Add(matches[0].Kind, 1)
 				return matches[0].Kind.Placeholder()
 			}

@@ -65,11 +65,12 @@ func (r *Runner) Ask(call Call) *Question {
 		r.waitingBytes.Add(-int64(call.Bytes))
 		close(q.answered)
 	}
-	hasRoom := r.waitingBytes.Add(int64(call.Bytes)) <= maxWaitingBytes
-	isQueued := hasRoom && r.enqueue(call.User, func(ctx context.Context) {
+	job := func(ctx context.Context) {
 		defer finish()
 		q.answer(ctx, call)
-	})
+	}
+	waitingBytes := r.waitingBytes.Add(int64(call.Bytes))
+	isQueued := waitingBytes <= maxWaitingBytes && r.enqueue(call.User, job)
 	if !isQueued {
 		q.said.Unanswered = audit.ShadowBusy
 		finish()
@@ -78,7 +79,7 @@ func (r *Runner) Ask(call Call) *Question {
 }
 
 func (q *Question) answer(ctx context.Context, call Call) {
-	q.said.Unanswered = audit.ShadowFailed // until it has answered
+	q.said.Unanswered = audit.ShadowFailed // this stays if the evaluation fails or panics
 	view := q.runner.view(call.Revision)
 	if view == nil {
 		q.said.Unanswered = audit.ShadowMissing
@@ -144,10 +145,14 @@ func (q *Question) await() bool {
 	}
 }
 
-// Close follows the call's end record. It has a late answer recorded, and the labels noted that the shadow bundle's
-// row gives a call which was forwarded.
+// Close is called once the call's end record is written. It has a worker record an answer that came late,
+// and store the labels that the shadow bundle's row gives a forwarded call.
 func (q *Question) Close(decider *policy.Decider, end *audit.Record, wasForwarded bool) {
-	if q == nil || !q.wasLate && (!wasForwarded || q.row == nil || len(q.row.Labels) == 0) {
+	if q == nil {
+		return
+	}
+	givesLabels := func() bool { return wasForwarded && q.row != nil && len(q.row.Labels) > 0 } // needs the answer
+	if !q.wasLate && !givesLabels() {
 		return
 	}
 	event := audit.Record{Event: audit.ShadowLateEvent, Call: end.ID, Method: end.Method, User: end.User, Server: end.Server, Name: end.Name}
@@ -157,7 +162,7 @@ func (q *Question) Close(decider *policy.Decider, end *audit.Record, wasForwarde
 			event.Shadow = &q.said
 			q.runner.opts.Journal.Note(decider, event)
 		}
-		if wasForwarded && q.row != nil && len(q.row.Labels) > 0 {
+		if givesLabels() {
 			labels := state.Reservation{User: labelOwner(q.user), Labels: q.row.Labels, Timeout: time.Duration(q.row.Timeout)}
 			_, _, _ = q.runner.opts.State.Reserve(ctx, labels) // the poll for switched-off servers logs a failing database
 		}
