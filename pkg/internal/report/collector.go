@@ -57,10 +57,8 @@ func (c *collector) name() string {
 }
 
 // compressors are kept for the next batch, since each holds a megabyte of tables.
-var compressors = sync.Pool{New: func() any {
-	compressor, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // it fails only for an unknown level
-	return compressor
-}}
+// The fastest level would save little time, and send half as much again.
+var compressors = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 
 func (c *collector) sendEvents(ctx context.Context, events []format.Event) error {
 	var body bytes.Buffer
