@@ -29,12 +29,9 @@ func DecodeText(saved []byte) ([]byte, error) {
 }
 
 // WriteFile replaces a file in one step, so that a crash leaves the old one or the
-// new. An existing file keeps its mode, and a link stays a link.
+// new. An existing file keeps its mode and its owner, and a link stays a link.
 func WriteFile(path string, content []byte, mode os.FileMode) error {
 	path = RealPath(path)
-	if info, err := os.Stat(path); err == nil {
-		mode = info.Mode().Perm()
-	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
@@ -43,6 +40,10 @@ func WriteFile(path string, content []byte, mode os.FileMode) error {
 		return err
 	}
 	defer os.Remove(draft.Name())
+	if old, err := os.Stat(path); err == nil {
+		mode = old.Mode().Perm()
+		keepOwner(draft, old)
+	}
 	_, err = draft.Write(content)
 	if err := errors.Join(err, draft.Chmod(mode), draft.Sync(), draft.Close()); err != nil {
 		return err
