@@ -78,13 +78,10 @@ func (l *ServerList) Secrets() []credential.Secret {
 			return field.Text
 		})
 		// A variable's name may say what its place does not, as for a bare argument.
-		spelled.Map(func(text string) string {
-			for _, reference := range Reference.FindAllStringSubmatch(text, -1) {
-				value, _ := l.Vars.Expand(reference[0]) // empty if it is not set
-				fields = append(fields, credential.Field{Label: reference[1], Text: value})
-			}
-			return text
-		})
+		for _, reference := range spelled.references() {
+			value, _ := l.Vars.Expand(reference[0]) // empty if it is not set
+			fields = append(fields, credential.Field{Label: reference[1], Text: value})
+		}
 		secrets = append(secrets, credential.Secrets(spelled.Name, fields)...)
 	}
 	return secrets

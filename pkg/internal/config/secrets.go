@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -29,20 +30,30 @@ func VariableName(words ...string) string {
 // variable names. With replace, the entries refer to those variables from then on.
 func (l *ServerList) ExtractSecrets(replace bool) map[string]string {
 	secrets := map[string]string{}
+	isContested := l.contestedVariables()
 	for i, server := range l.Servers {
+		keep := func(label, value string) (reference string) {
+			name := l.freeName(VariableName(server.Name, label), secrets, server.Env)
+			secrets[name] = value
+			return "${" + name + "}"
+		}
 		server = server.MapCredentials(func(found Credential) string {
 			reference := Reference.FindStringSubmatch(found.Value)
-			switch {
-			case reference != nil && len(reference[2]) > len(":-"):
-				// The environment wins over .env, as it does over a default.
-				secrets[reference[1]] = strings.TrimPrefix(reference[2], ":-")
-				return strings.Replace(found.Value, reference[2], "", 1)
-			case reference != nil:
-				return found.Value
+			if reference == nil {
+				return keep(found.Label, found.Value)
 			}
-			name := l.freeName(VariableName(server.Name, found.Label), secrets, server.Env)
-			secrets[name] = found.Value
-			return "${" + name + "}"
+			name, fallback := reference[1], strings.TrimPrefix(reference[2], ":-")
+			switch {
+			case fallback == "":
+				return found.Value
+			case isContested[name] && l.Vars.DotEnv[name] == "":
+				// Under its own name in .env, this default would reach the other entries too.
+				value, _ := l.Vars.Expand(reference[0]) // with a default it can't fail
+				return strings.Replace(found.Value, reference[0], keep(name, value), 1)
+			}
+			// The environment wins over .env, as it does over a default.
+			secrets[name] = cmp.Or(l.Vars.DotEnv[name], fallback)
+			return strings.Replace(found.Value, reference[2], "", 1)
 		})
 		if replace {
 			l.Servers[i] = server
@@ -53,6 +64,21 @@ func (l *ServerList) ExtractSecrets(replace bool) map[string]string {
 		maps.Copy(l.Vars.DotEnv, secrets)
 	}
 	return secrets
+}
+
+// contestedVariables returns the variables whose references don't all have the same default.
+func (l *ServerList) contestedVariables() map[string]bool {
+	defaults, isContested := map[string]string{}, map[string]bool{}
+	for _, server := range l.Servers {
+		for _, reference := range server.references() {
+			name, fallback := reference[1], reference[2]
+			if earlier, isSeen := defaults[name]; isSeen && earlier != fallback {
+				isContested[name] = true
+			}
+			defaults[name] = fallback
+		}
+	}
+	return isContested
 }
 
 // freeName returns wanted, with a number added if that name is in use.

@@ -42,27 +42,12 @@ func (s Server) Variables() []string {
 	ready := s.readyToExpand(Vars{})
 	ready.Env = s.Env // the optional ones too, whether or not they are set here
 	ready.Headers = s.Headers
-	ready.Map(func(text string) string {
-		for _, reference := range Reference.FindAllStringSubmatch(text, -1) {
-			if reference[0] != Dollar {
-				names[reference[1]] = true
-			}
+	for _, reference := range ready.references() {
+		if reference[0] != Dollar {
+			names[reference[1]] = true
 		}
-		return text
-	})
+	}
 	return slices.Sorted(maps.Keys(names))
-}
-
-// Unset lists, in order, the variables that an entry needs and that have no value.
-func (s Server) Unset(vars Vars) []string {
-	var unset []string
-	s.readyToExpand(vars).Map(func(text string) string {
-		_, missing := vars.expand(text)
-		unset = append(unset, missing...)
-		return text
-	})
-	slices.Sort(unset)
-	return slices.Compact(unset)
 }
 
 // WithoutSecrets returns a copy of the entry that may be committed: a reference to a variable stands in place of each

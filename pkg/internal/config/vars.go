@@ -106,14 +106,25 @@ func (v Vars) unsetError(unset []string) error {
 // Expand returns the entry with its variables filled in and Cwd absolute.
 // With an error it still fills in those that are set.
 func (s Server) Expand(vars Vars) (Server, error) {
-	var unset []string
-	expanded := s.readyToExpand(vars).Map(func(text string) string {
+	expanded, unset := s.expand(vars)
+	return expanded, cmp.Or(s.Fault, vars.unsetError(unset))
+}
+
+// Unset lists, in order, the variables that an entry needs and that have no value.
+func (s Server) Unset(vars Vars) []string {
+	_, unset := s.expand(vars)
+	slices.Sort(unset)
+	return slices.Compact(unset)
+}
+
+func (s Server) expand(vars Vars) (expanded Server, unset []string) {
+	expanded = s.readyToExpand(vars).Map(func(text string) string {
 		text, missing := vars.expand(text)
 		unset = append(unset, missing...)
 		return text
 	})
 	expanded.Cwd = fileutil.Resolve(vars.Dir, expanded.Cwd)
-	return expanded, cmp.Or(s.Fault, vars.unsetError(unset))
+	return expanded, unset
 }
 
 // readyToExpand returns a copy of the entry in which each reference that is left is the host's to fill in.
@@ -185,18 +196,26 @@ func (s Server) Map(change func(string) string) Server {
 	return s
 }
 
+// references returns each match of [Reference] in the entry's values, with its groups.
+func (s Server) references() (found [][]string) {
+	s.Map(func(text string) string {
+		found = append(found, Reference.FindAllStringSubmatch(text, -1)...)
+		return text
+	})
+	return found
+}
+
 // OnlyInEnvironment lists the variables that enabled entries take from the environment, and that .env lacks.
 func (l *ServerList) OnlyInEnvironment() (names []string) {
 	for _, server := range l.Enabled() {
-		server.readyToExpand(l.Vars).Map(func(text string) string {
-			for _, reference := range Reference.FindAllStringSubmatch(text, -1) {
-				_, inFile := l.Vars.DotEnv[reference[1]]
-				if _, set := os.LookupEnv(reference[1]); set && !inFile && !slices.Contains([]string{"HOME", "PATH", "USER"}, reference[1]) {
-					names = append(names, reference[1])
-				}
+		for _, reference := range server.readyToExpand(l.Vars).references() {
+			name := reference[1]
+			_, inFile := l.Vars.DotEnv[name]
+			_, inEnvironment := os.LookupEnv(name)
+			if inEnvironment && !inFile && !slices.Contains([]string{"HOME", "PATH", "USER"}, name) {
+				names = append(names, name)
 			}
-			return text
-		})
+		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)

@@ -1,6 +1,8 @@
 package config_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -59,5 +61,41 @@ func TestAMovedArgumentIsNotTakenForTheEntrysOwnVariable(t *testing.T) {
 	server, err := list.Servers[0].Expand(list.Vars)
 	if err != nil || server.Args[1] != "k7Qm2xV9pLw4Zr8T" {
 		t.Errorf("got %q, %v", server.Args, err)
+	}
+}
+
+func TestMovingADefaultToDotEnvChangesNoServersValue(t *testing.T) {
+	const first, second = "k7Qm2xV9pLw4Zr8T", "x3Lp8wQ1nVb6Ys2R"
+	for name, c := range map[string]struct{ dotEnv, other, wantOwn, wantOther string }{
+		"the same default":       {"", "${SHARED_TOKEN:-" + first + "}", first, first},
+		"another default":        {"", "${SHARED_TOKEN:-" + second + "}", first, second},
+		"an optional reference":  {"", "${?SHARED_TOKEN}", first, ""},
+		"a value that .env has":  {"SHARED_TOKEN=" + second, "", second, ""},
+		"a value that both use": {"SHARED_TOKEN=" + second, "${SHARED_TOKEN}", second, second},
+	} {
+		dir := t.TempDir()
+		envFile := write(t, dir, ".env", c.dotEnv)
+		list, err := config.LoadServers(write(t, dir, "mcp.json", `{"mcpServers": {
+			"a": {"command": "a", "env": {"TOKEN": "${SHARED_TOKEN:-`+first+`}"}},
+			"b": {"command": "b", "env": {"TOKEN": "`+c.other+`"}}}}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := config.AppendEnv(envFile, list.ExtractSecrets(true)); err != nil {
+			t.Fatal(err)
+		}
+		vars, err := config.LoadVars(list.File)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i, want := range []string{c.wantOwn, c.wantOther} {
+			server, err := list.Servers[i].Expand(vars)
+			if got := string(server.Env["TOKEN"]); got != want || err != nil {
+				t.Errorf("%s: %s gets %q, want %q; error %v", name, server.Name, got, want, err)
+			}
+		}
+		if spelled := fmt.Sprint(list.Servers); strings.Contains(spelled, first) || strings.Contains(spelled, second) {
+			t.Errorf("%s: a secret is left in %s", name, spelled)
+		}
 	}
 }
