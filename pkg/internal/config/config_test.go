@@ -1,6 +1,8 @@
 package config_test
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -8,7 +10,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/spf13/pflag"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/config"
@@ -176,4 +180,41 @@ func TestTheSchemaHasEverySetting(t *testing.T) {
 		}
 	}
 	compare(reflect.TypeFor[config.Settings](), wire.AsObject(config.SettingsSchema))
+}
+
+func TestTheSchemaAndTheCodeRefuseTheSameValues(t *testing.T) {
+	t.Parallel()
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(config.SettingsSchema))
+	compiler := jsonschema.NewCompiler()
+	if err := errors.Join(err, compiler.AddResource("settings.json", document)); err != nil {
+		t.Fatal(err)
+	}
+	schema := compiler.MustCompile("settings.json")
+	samples := map[reflect.Type][]string{
+		reflect.TypeFor[int]():           {"-1", "0", "1"},
+		reflect.TypeFor[time.Duration](): {`""`, `"30"`, `"7d"`, `"0s"`, `"0.0h0m"`, `"-1s"`, `"500ms"`, `"0.5s"`, `"1h0m"`},
+		reflect.TypeFor[string]():        {`""`},
+	}
+	var check func(section reflect.Type, layout string)
+	check = func(section reflect.Type, layout string) {
+		for field := range section.Fields() {
+			key := field.Tag.Get("mapstructure")
+			if key == "-" || key == "log_level" { // an empty level is one that was not given
+				continue
+			}
+			inner := fmt.Sprintf(layout, `{"`+key+`": %s}`)
+			if field.Type.Kind() == reflect.Struct {
+				check(field.Type, inner)
+			}
+			for _, sample := range samples[field.Type] {
+				text := fmt.Sprintf(inner, sample)
+				value, _ := jsonschema.UnmarshalJSON(strings.NewReader(text))
+				_, refusal := config.Parse("a.yaml", []byte(text), nil)
+				if fault := schema.Validate(value); (fault == nil) != (refusal == nil) {
+					t.Errorf("%s: the schema says %v, and the code %v", text, fault, refusal)
+				}
+			}
+		}
+	}
+	check(reflect.TypeFor[config.Settings](), "%s")
 }
