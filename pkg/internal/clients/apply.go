@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"time"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/config"
 	"github.com/mcpgate/mcpgate/pkg/internal/fileutil"
@@ -33,7 +32,7 @@ func (p *Plan) Apply(private string) (backup string, err error) {
 	if err != nil {
 		return "", err
 	}
-	backup = p.file.Path + config.BackupSuffix + time.Now().UTC().Format("-20060102T150405.000Z")
+	backup = config.BackupPath(p.file.Path)
 	if gitWouldTake(backup) {
 		backup = filepath.Join(private, filepath.Base(backup))
 	}

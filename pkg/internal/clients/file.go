@@ -63,7 +63,7 @@ func Read(file string) (*File, error) {
 // ReadOrBegin is [Read], but takes a file that the client has yet to write for an empty one.
 func ReadOrBegin(file string) (*File, error) {
 	f, err := Read(file)
-	if !errors.Is(err, fs.ErrNotExist) || !slices.Contains([]string{".json", ".jsonc", ".toml"}, strings.ToLower(filepath.Ext(file))) {
+	if !errors.Is(err, fs.ErrNotExist) || !hasKnownEnding(file) {
 		return f, err
 	}
 	here, err := os.Getwd()
@@ -76,6 +76,10 @@ func ReadOrBegin(file string) (*File, error) {
 	}
 	f.IsNew = true
 	return f, nil
+}
+
+func hasKnownEnding(file string) bool {
+	return slices.Contains([]string{".json", ".jsonc", ".toml"}, strings.ToLower(filepath.Ext(file)))
 }
 
 func parse(file string, text []byte, here string) (f *File, err error) {

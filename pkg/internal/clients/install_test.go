@@ -170,3 +170,19 @@ func TestPlansThatAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestABackupIsNotTakenForAClientsFile(t *testing.T) {
+	const name = "project/opencode.json"
+	m := newMachine(t, map[string]string{name: `{"mcp": {"a": {"type": "local", "command": ["a"]}}}`})
+	t.Setenv("XDG_CONFIG_HOME", m.path("home/.config"))
+	plan, err := m.plan(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := plan.Apply(m.path("gate")); err != nil {
+		t.Fatal(err)
+	}
+	if diff := gocmp.Diff([]string{m.path(name)}, Find(m.path("project"))); diff != "" {
+		t.Errorf("files (-want +got):\n%s", diff)
+	}
+}

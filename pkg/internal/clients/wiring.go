@@ -31,6 +31,7 @@ func Find(projects ...string) []string {
 			files = append(files, matches...)
 		}
 	}
+	files = slices.DeleteFunc(files, func(file string) bool { return !hasKnownEnding(file) }) // such as a backup
 	slices.Sort(files)
 	return slices.Compact(files)
 }

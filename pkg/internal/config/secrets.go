@@ -10,14 +10,20 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/subosito/gotenv"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/fileutil"
 )
 
-// BackupSuffix is in the name of each copy that the host makes of a person's file.
+// BackupSuffix is in the name of each copy that mcpgate makes of a person's file.
 const BackupSuffix = ".mcpgate-backup"
+
+// BackupPath returns the path for a copy of a file that is made now.
+func BackupPath(file string) string {
+	return file + BackupSuffix + time.Now().UTC().Format("-20060102T150405.000Z")
+}
 
 var notInVariable = regexp.MustCompile(`[^A-Z0-9]+`)
 
