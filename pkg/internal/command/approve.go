@@ -1,6 +1,7 @@
 package command
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -59,7 +60,7 @@ func (a *app) approve(cmd *cobra.Command, args []string, decline, asJSON bool) e
 		if err := waiting[i].CheckApprover(state.Approver{}); err != nil {
 			return failure{err}
 		}
-		remember, err = a.confirmApproval(waiting[i])
+		remember, err = a.confirmApproval(cmd.Context(), waiting[i])
 		if err != nil {
 			return err
 		}
@@ -82,7 +83,7 @@ func (a *app) approve(cmd *cobra.Command, args []string, decline, asJSON bool) e
 	return nil
 }
 
-func (a *app) confirmApproval(approval state.Approval) (remember bool, err error) {
+func (a *app) confirmApproval(ctx context.Context, approval state.Approval) (remember bool, err error) {
 	a.printf("%s wants to call %s", approval.User, approval.Name)
 	a.printf("Reason: %s", strings.Join(approval.Reasons, "; "))
 	fmt.Fprint(a.out, "Arguments: ")
@@ -95,7 +96,7 @@ func (a *app) confirmApproval(approval state.Approval) (remember bool, err error
 		question = "Allow this one call? [y/N, or r to allow and remember]"
 		choices = append(choices, "r")
 	}
-	answer, err := a.choose(question, choices...)
+	answer, err := a.choose(ctx, question, choices...)
 	if errors.Is(err, errNoTerminal) {
 		return false, errors.New("not approved: a person must run this at a terminal")
 	}

@@ -9,13 +9,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"sync"
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/config"
 	"github.com/mcpgate/mcpgate/pkg/internal/credential"
@@ -36,8 +36,8 @@ var errReported = failure{errors.New("")}
 
 // An app is what all commands share.
 type app struct {
-	in         io.Reader
-	out, err   io.Writer
+	in         *os.File
+	out, err   *os.File
 	configFile string
 	sayMu      sync.Mutex
 	masker     credential.Masker // knows the credentials once the server list is read
@@ -77,6 +77,11 @@ func (a *app) command() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
+	printUsage := root.UsageFunc()
+	root.SetUsageFunc(func(cmd *cobra.Command) error {
+		cmd.Flags().VisitAll(hideBooleanValue)
+		return printUsage(cmd)
+	})
 	root.PersistentFlags().StringVar(&a.configFile, "config", config.DefaultFile, "the settings `file`")
 	root.PersistentFlags().String("log-level", "", "how much to log: debug, info, warn or error")
 	group := func(title string, commands ...*cobra.Command) {
@@ -93,6 +98,13 @@ func (a *app) command() *cobra.Command {
 	group("Operate", a.bundleCommand(), a.statusCommand(), a.auditCommand(), a.consoleCommand())
 	root.AddCommand(a.schemaCommand(), a.versionCommand())
 	return root
+}
+
+// hideBooleanValue keeps pflag from printing [=true|false] after a flag, by hiding the method IsBoolFlag of its value.
+func hideBooleanValue(flag *pflag.Flag) {
+	if flag.Value.Type() == "bool" {
+		flag.Value = struct{ pflag.Value }{flag.Value}
+	}
 }
 
 // takes checks the number of operands, and shows the usage line if it is wrong.

@@ -10,7 +10,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -95,16 +94,20 @@ func (a *app) enroll(ctx context.Context, source string, f *enrollFlags) error {
 	a.printEnrollment(bundle.Policy, list, f.report)
 
 	if !f.yes {
-		if err := a.confirm("Trust these keys to choose the programs that run here, now and in later bundles?"); err != nil {
+		if err := a.confirm(ctx, "Trust these keys to choose the programs that run here, now and in later bundles?"); err != nil {
 			return err
 		}
 	}
 	if replaces {
-		backup := a.configFile + config.BackupSuffix + time.Now().UTC().Format("-20060102T150405.000Z")
+		backup := config.BackupPath(a.configFile)
 		if err := fileutil.WriteFile(backup, old, 0o600); err != nil {
 			return err
 		}
 		a.printf("The old settings are at %s", backup)
+		// The new settings would keep the old file's mode, and a source's URL may hold a token.
+		if err := os.Chmod(a.configFile, 0o600); err != nil {
+			return err
+		}
 	}
 	if err := draft.write(settings, text); err != nil {
 		return err

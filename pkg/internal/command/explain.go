@@ -95,7 +95,7 @@ func (a *app) explainCommand() *cobra.Command {
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if recordID.MatchString(args[0]) {
-			for _, flag := range []string{"args", "user", "group", "claim", "client", "time", "label", "baseline"} {
+			for _, flag := range []string{"args", "user", "group", "claim", "client", "verified", "time", "label", "baseline", "policy", "host", "prompt", "resource"} {
 				if cmd.Flags().Changed(flag) {
 					return fmt.Errorf("a record is explained as it was, so --%s has no effect: to try another call, name its tool", flag)
 				}

@@ -30,7 +30,7 @@ func (a *app) installCommand() *cobra.Command {
 		Args: takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if isManaged {
-				return a.installManaged(args[0], managed, yes)
+				return a.installManaged(cmd.Context(), args[0], managed, yes)
 			}
 			if managed != (managedInstall{}) {
 				return errors.New("--dry-run, --root and --program need --managed")
@@ -75,7 +75,7 @@ func (a *app) install(cmd *cobra.Command, path string, yes bool) error {
 		a.printf("%s does not exist yet, and will be created.", path)
 	}
 	if !yes {
-		if err := a.confirm("Change " + a.safe(path) + "?"); err != nil {
+		if err := a.confirm(cmd.Context(), "Change " + a.safe(path) + "?"); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -19,7 +20,7 @@ type managedInstall struct {
 	program string
 }
 
-func (a *app) installManaged(client string, opts managedInstall, yes bool) (err error) {
+func (a *app) installManaged(ctx context.Context, client string, opts managedInstall, yes bool) (err error) {
 	gate := clients.Gate{Program: opts.program, Settings: config.ManagedFile()}
 	if gate.Program == "" {
 		gate.Program, err = os.Executable()
@@ -56,7 +57,7 @@ func (a *app) installManaged(client string, opts managedInstall, yes bool) (err 
 		return nil
 	}
 	if !yes && opts.root == "" {
-		if err := a.confirm("Change this for every user?"); err != nil {
+		if err := a.confirm(ctx, "Change this for every user?"); err != nil {
 			return err
 		}
 	}

@@ -2,6 +2,7 @@ package command
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -22,13 +23,10 @@ import (
 	"github.com/mcpgate/mcpgate/pkg/internal/wire"
 )
 
-func isTerminal[Stream any](stream Stream) bool {
-	file, ok := any(stream).(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
-}
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
-func colored(w io.Writer) bool {
-	return isTerminal(w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+func colored(file *os.File) bool {
+	return isTerminal(file) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 }
 
 // logger writes the host's own log to standard error. A server can't flood it.
@@ -73,19 +71,28 @@ func (a *app) printf(format string, args ...any) {
 var errNoTerminal = errors.New("nothing was changed: there is no terminal to ask at, so pass --yes to agree")
 
 // confirm asks a person. Only an explicit yes counts, and nobody is asked without a terminal.
-func (a *app) confirm(question string) error {
-	_, err := a.choose(question+" [y/N]", "y", "yes")
+func (a *app) confirm(ctx context.Context, question string) error {
+	_, err := a.choose(ctx, question+" [y/N]", "y", "yes")
 	return err
 }
 
 // choose asks at the terminal, and fails unless the answer is one of the choices.
-func (a *app) choose(question string, choices ...string) (string, error) {
+func (a *app) choose(ctx context.Context, question string, choices ...string) (string, error) {
 	if !isTerminal(a.in) {
 		return "", errNoTerminal
 	}
 	fmt.Fprint(a.err, question+" ")
-	answer, _ := bufio.NewReader(a.in).ReadString('\n')
-	answer = strings.ToLower(strings.TrimSpace(answer))
+	typed := make(chan string, 1)
+	go func() { // a read can't be interrupted, so after Ctrl-C this ends with the process
+		line, _ := bufio.NewReader(a.in).ReadString('\n')
+		typed <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	var answer string
+	select {
+	case answer = <-typed:
+	case <-ctx.Done():
+		fmt.Fprintln(a.err)
+	}
 	if !slices.Contains(choices, answer) {
 		return "", failure{errors.New("nothing was changed")}
 	}

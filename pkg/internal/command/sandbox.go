@@ -121,7 +121,10 @@ func (a *app) printRefused(hosts []review.RefusedHost) {
 
 // widen is mcpgate allow with --host, --read or --write.
 func (a *app) widen(cmd *cobra.Command, w workspace, args []string, flags allowFlags) error {
-	rowFlags := []string{"risk", "example", "label", "target", "write-key", "log-args", "user", "group", "until", "refresh-schema", "trial", "except", "prompt", "resource"}
+	rowFlags := []string{
+		"risk", "example", "label", "target", "write-key", "log-args", "user", "group", "approvers",
+		"until", "refresh-schema", "trial", "except", "prompt", "resource",
+	}
 	if len(args) > 1 || strings.Contains(args[0], ".") || slices.ContainsFunc(rowFlags, cmd.Flags().Changed) {
 		return errors.New("--host, --read and --write widen the sandbox of one whole server, as in mcpgate allow github --host api.github.com: " +
 			"allow tools in a command of their own")

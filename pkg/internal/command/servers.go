@@ -83,7 +83,7 @@ func (a *app) listServers(_ context.Context, s userSwitches) error {
 func (a *app) enableServer(ctx context.Context, s userSwitches) error {
 	a.printConsent(s.consents[0], "will show")
 	if !s.yes {
-		if err := a.confirm("Turn it on?"); err != nil {
+		if err := a.confirm(ctx, "Turn it on?"); err != nil {
 			return err
 		}
 	}
