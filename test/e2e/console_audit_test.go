@@ -126,6 +126,9 @@ func TestFindingAndOpeningAPastCallInChromium(t *testing.T) {
 	b.seeRows(1)
 	b.press("#record-ann118")
 	b.see(".log-story", "Declined by")
+
+	b.script(`location.hash = "#audit?since=2026-03-02T10:00:00Z&until=2026-03-02T09:00:00Z"`)
+	b.see("main [role=alert]", "“Before” is earlier than “From”")
 }
 
 func TestClickingARowWhileCallsArriveInChromium(t *testing.T) {

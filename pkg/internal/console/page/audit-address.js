@@ -3,7 +3,7 @@
 const hour = 3_600_000;
 const spanLengths = new Map([["1h", hour], ["24h", 24 * hour], ["7d", 7 * 24 * hour], ["30d", 30 * 24 * hour]]);
 export const spans = [["1h", "Hour"], ["24h", "Day"], ["7d", "Week"], ["30d", "30 days"], ["all", "All"]];
-export const chartBars = 60;
+const chartBars = 60;
 
 export const parameters = () => new URLSearchParams(location.hash.replace(/^[^?]*/, ""));
 
@@ -22,6 +22,8 @@ export const auditLink = (changes, params) => `#audit?${changed(params, changes)
 export const linkHere = (changes) => auditLink(changes, parameters());
 export const filterLink = (changes) => linkHere({ ...firstPage, record: "", ...changes });
 export const between = (since, until) => ({ last: "", since: new Date(since).toISOString(), until: new Date(until).toISOString() });
+
+export const isBackwards = (params) => Date.parse(params.get("until")) < Date.parse(params.get("since"));
 
 // lastOf returns the span that ends now, or "" if the address names its own times.
 export function lastOf(params, fallback = "24h") {

@@ -119,7 +119,7 @@ export function list(params, signal) {
       trouble.textContent = "";
     } catch (error) {
       if (shown) trouble.textContent = `Not up to date: ${error.message}`;
-      else show(results, failure(error));
+      else show(results, failure(error.message));
     }
   });
   return el("div", { class: "log-list" }, el("div", { class: "log-status" }, followLabel, running, trouble, news), results);

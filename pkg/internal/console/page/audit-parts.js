@@ -19,11 +19,19 @@ export function fromNow(time) {
 
 export const tag = (tone, text) => el("span", { class: `badge log-tag tone-${tone}` }, text);
 export const quiet = (text) => el("span", { class: "quiet" }, text);
-export const failure = (error) => el("p", { class: "log-notice tone-bad", role: "alert" }, error.message);
+export const failure = (message) => el("p", { class: "log-notice tone-bad", role: "alert" }, message);
 export const machine = (host) => host.split("/")[0];
 
+// Why the shadow bundle gave no answer.
+export const unansweredBecause = {
+  late: "its answer came too late to be recorded",
+  busy: "it was too slow to keep up",
+  no_bundle: "it could not be loaded",
+  failed: "mcpgate could not gather its facts",
+};
+
 // verdict returns a tone, a word and a remark for a row of the log.
-export function verdict({ event, decision, reason, outcome, by, running, answer }) {
+function verdict({ event, decision, reason, outcome, by, running, answer }) {
   const allowed = decision === "allow";
   if (event === "approval") return [allowed ? "good" : "bad", allowed ? "approved" : "declined", `by ${by}`];
   if (event) return [decision === "deny" ? "bad" : "plain", "event", by ? `${event} by ${by}` : event];

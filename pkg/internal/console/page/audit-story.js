@@ -1,20 +1,11 @@
 import { get } from "./api.js";
 import { auditLink, between, linkHere } from "./audit-address.js";
-import { failure, moment, quiet, repeat, tag, verdictOf } from "./audit-parts.js";
+import { failure, moment, quiet, repeat, tag, unansweredBecause, verdictOf } from "./audit-parts.js";
 import { code, el, plural, show } from "./dom.js";
-import { command } from "./parts.js";
+import { command, fact, facts, section } from "./parts.js";
 
 const halfHour = 1_800_000;
-export const unansweredBecause = {
-  late: "its answer came too late to be recorded",
-  busy: "it was too slow to keep up",
-  no_bundle: "it could not be loaded",
-  failed: "the host could not gather its facts",
-};
 
-const fact = (term, ...value) => value.flat().some(Boolean) && el("div", {}, el("dt", {}, term), el("dd", {}, value.flat()));
-const facts = (...all) => all.flat().some(Boolean) && el("dl", {}, all.flat());
-const part = (title, ...content) => content.some(Boolean) && el("section", {}, el("h3", {}, title), content);
 const counted = (found = {}) => Object.entries(found).map(([kind, count]) => `${count} ${kind}`).join(", ");
 const recordLink = (id, text) => el("a", { href: linkHere({ record: id }) }, text);
 
@@ -91,14 +82,14 @@ function body(story) {
   );
   return [
     who(story),
-    part("Decision", why(story)),
-    part("Arguments", args && el("pre", {}, args)),
-    part("Detections and redactions", redactions),
-    part("Shadow bundle", shadow && shadowSaid(shadow)),
-    part("Events", timeline(events)),
-    part("Its server's connections while it ran", timeline(connections)),
-    record.user && part("The user's calls just before it", timeline(before) || el("p", {}, quiet("None in the hour before."))),
-    !record.event && part("To decide it again", command(explaining(story))),
+    section("Decision", why(story)),
+    section("Arguments", args && el("pre", {}, args)),
+    section("Detections and redactions", redactions),
+    section("Shadow bundle", shadow && shadowSaid(shadow)),
+    section("Events", timeline(events)),
+    section("Its server's connections while it ran", timeline(connections)),
+    record.user && section("The user's calls just before it", timeline(before) || el("p", {}, quiet("None in the hour before."))),
+    !record.event && section("To decide it again", command(explaining(story))),
     el("details", {}, el("summary", {}, "The whole record"), el("pre", {}, json)),
   ];
 }
@@ -138,7 +129,7 @@ export function storyPanel(pageSignal) {
       } catch (error) {
         if (signal.aborted || drawn) return;
         show(title, el("h2", {}, code(id)));
-        show(content, failure(error));
+        show(content, failure(error.message));
       }
     });
   }

@@ -1,7 +1,8 @@
-import { changed, parameters, pinned, searchOf } from "./audit-address.js";
+import { changed, isBackwards, parameters, pinned, searchOf } from "./audit-address.js";
 import { chart } from "./audit-chart.js";
 import { filters } from "./audit-filters.js";
 import { list } from "./audit-list.js";
+import { failure } from "./audit-parts.js";
 import { storyPanel } from "./audit-story.js";
 import { el, heading, show, toast } from "./dom.js";
 
@@ -37,7 +38,8 @@ export function audit(main, signal) {
       searching = new AbortController();
       const until = AbortSignal.any([signal, searching.signal]);
       updateForm(params);
-      show(results, chart(params, until), list(params, until));
+      if (isBackwards(params)) show(results, failure("“Before” is earlier than “From”. Change one of them, or choose a span."));
+      else show(results, chart(params, until), list(params, until));
     }
     openStory(parameters().get("record"));
   }

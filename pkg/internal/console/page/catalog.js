@@ -39,11 +39,16 @@ export function catalog(main, signal) {
   const notices = el("ul", { id: "notices" });
   const list = el("div", { id: "names" });
 
+  function showGroup(chosen) {
+    group = chosen;
+    draw();
+  }
+
   function draw() {
     const having = (wanted) => names.filter((name) => wanted === "all" || groupOf(name) === wanted);
     const found = having(group).filter(({ name }) => name.toLowerCase().includes(search.value.toLowerCase()));
     const options = ["all", ...groups].map((value) => [value, [value, el("span", { class: "tally" }, String(having(value).length))]]);
-    show(tabs, choice("status", options, group, (value) => ((group = value), draw())));
+    show(tabs, choice("status", options, group, showGroup));
     if (!names.length) return show(list, empty("Nothing is on offer", "No server is up. The Servers page says why."));
     if (!found.length) return show(list, empty("No name matches", "Try another status, or a shorter search."));
     const rest = found.length > shownRows && el("small", {}, `The first ${shownRows} are shown. Search for the others.`);

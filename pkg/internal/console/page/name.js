@@ -1,7 +1,7 @@
 // The dialog that a row of the catalog opens to.
 import { get } from "./api.js";
 import { badge, dialog, el, toast } from "./dom.js";
-import { chips, command, facts, section } from "./parts.js";
+import { chips, command, fact, facts, section } from "./parts.js";
 import { shownHost } from "./source.js";
 
 const tags = { kept: "span", removed: "del", added: "ins" };
@@ -29,7 +29,7 @@ export async function openName(id) {
     name.basis === "last seen" && el("p", {}, "This is what the server offered when it last ran."),
     name.status === "changed" && section("What changed", changes(name)),
     name.status !== "changed" && name.description && section("The server's description", el("p", { class: "diff" }, name.description)),
-    facts([["Labels", chips(name.labels)], ["Targets", chips(name.targets)]]),
+    facts(fact("Labels", chips(name.labels)), fact("Targets", chips(name.targets))),
     section("Next, in the policy's folder", el("ol", { class: "steps" }, name.next.map(step))),
     folded("The schema that calls must fit", name.schema),
     folded("The server's whole definition", name.definition),

@@ -1,7 +1,6 @@
 import { get } from "./api.js";
 import { auditLink, changed, lastOf, parameters, searchOf, spans } from "./audit-address.js";
-import { damageNotice, failure, fromNow, machine, moment, quiet, tag } from "./audit-parts.js";
-import { unansweredBecause } from "./audit-story.js";
+import { damageNotice, failure, fromNow, machine, moment, quiet, tag, unansweredBecause } from "./audit-parts.js";
 import { choice, code, el, heading, plural, show, stackingTable } from "./dom.js";
 
 const week = 7 * 86_400_000;
@@ -94,7 +93,7 @@ export function rollout(main, signal) {
     try {
       show(places[id], draw(await answer));
     } catch (error) {
-      if (error.name !== "AbortError") show(places[id], failure(error));
+      if (error.name !== "AbortError") show(places[id], failure(error.message));
     }
   }
 

@@ -1,11 +1,11 @@
 import { act } from "./api.js";
 import { badge, code, dialog, el, empty, heading, plural, show, stackingTable, svg } from "./dom.js";
-import { chips, clock, command, facts, section } from "./parts.js";
+import { chips, clock, command, fact, facts, section } from "./parts.js";
 import { shownHost, watchSource } from "./source.js";
 
 const turn = ({ server, offer }, host, on) => act("switch", { server, offer, host, on }, `${server} is ${on ? "on" : "off"}.`);
 
-function promise({ names, basis }) {
+function describeOffer({ names, basis }) {
   if (!names.length) return "The model will get nothing from it.";
   const count = plural(names.length, "name");
   if (basis === "unseen") return `The model will get at most ${count}. The server has not been seen running, and any definition that has changed stays hidden.`;
@@ -21,7 +21,7 @@ function askConsent(server) {
   dialog(
     `Turn on ${server.server}?`,
     [
-      el("p", {}, promise(server)),
+      el("p", {}, describeOffer(server)),
       names.length && stackingTable(["Name", "Risk", "Approved by"], names.map(row)),
       withheld.length && section("Hidden until reviewed again", el("p", {}, "These have changed, or are gone."), el("div", { id: "withheld" }, chips(withheld))),
     ],
@@ -42,7 +42,7 @@ function showSandbox({ server, sandbox: { in_force, shortfall, table, refused } 
   dialog(`The sandbox of ${server}`, [
     el("p", {}, levels[in_force] ?? "None is in force, because the server is not running."),
     shortfall && el("p", { class: "warning" }, shortfall),
-    facts([["Reads", chips(table?.read)], ["Writes", chips(table?.write)], ["Connects to", chips(table?.net)]]),
+    facts(fact("Reads", chips(table?.read)), fact("Writes", chips(table?.write)), fact("Connects to", chips(table?.net))),
     refused.length && section("Refused hosts", el("p", {}, "The server chose these names. Allow only one that you know it needs."), el("ul", { class: "items" }, refused.map(refusedHost))),
   ]);
 }

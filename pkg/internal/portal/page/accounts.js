@@ -1,16 +1,8 @@
-import { get } from "./api.js";
+import { get, post } from "./api.js";
 import { badge, code, dialog, el, empty, heading, plural, show, table, toast } from "./dom.js";
 
 // order returns the service's answer, or shows why there is none.
-async function order(path, server) {
-  try {
-    const response = await fetch(new URL(`api/${path}`, import.meta.url), { method: "POST", body: JSON.stringify({ server }) });
-    if (response.ok) return await response.json();
-    toast(`Not done: ${await response.text()}`);
-  } catch {
-    toast("Not done: mcpgate does not answer.");
-  }
-}
+const order = async (path, server) => (await post(path, { server }))?.json();
 
 async function connect(server) {
   const answer = await order("connect", server);

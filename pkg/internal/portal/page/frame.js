@@ -1,8 +1,8 @@
-import { act } from "./api.js";
+import { post } from "./api.js";
 import { empty, show } from "./dom.js";
 
 document.getElementById("sign-out").addEventListener("click", async () => {
-  if (await act("sign-out", {}, "")) location.assign(new URL("signed-out", import.meta.url));
+  if (await post("sign-out", {})) location.assign(new URL("signed-out", import.meta.url));
 });
 
 const main = document.querySelector("main");

@@ -6,8 +6,12 @@ const pause = () => new Promise((resolve) => setTimeout(resolve, 1000));
 // watch calls changed with each new answer until the signal ends, and with null while there is none.
 export async function watch(path, signal, changed) {
   for (let last; !signal?.aborted; await pause()) {
-    const text = await fetch(address(path), { signal }).then((response) => (response.ok ? response.text() : "null"), () => "null");
-    if (text !== last && !signal?.aborted) changed(JSON.parse((last = text)));
+    const text = await fetch(address(path), { signal })
+      .then((response) => (response.ok ? response.text() : "null"))
+      .catch(() => "null");
+    if (text === last || signal?.aborted) continue;
+    last = text;
+    changed(JSON.parse(text));
   }
 }
 
@@ -34,14 +38,20 @@ export async function follow(path, signal, changed) {
   }
 }
 
-// act sends an order, and reports whether it was carried out.
-export async function act(path, order, done) {
+// post sends an order. It returns the response, or shows why the order was not carried out.
+export async function post(path, order) {
   try {
     const response = await fetch(address(path), { method: "POST", body: JSON.stringify(order) });
-    toast(response.ok ? done : `Not done: ${await response.text()}`);
-    return response.ok;
+    if (response.ok) return response;
+    toast(`Not done: ${await response.text()}`);
   } catch {
     toast("Not done: mcpgate does not answer.");
-    return false;
   }
+}
+
+// act sends an order, shows the text done if it was carried out, and reports whether it was.
+export async function act(path, order, done) {
+  const response = await post(path, order);
+  if (response) toast(done);
+  return Boolean(response);
 }

@@ -33,13 +33,13 @@ class Slot {
       el("p", {}, `Held because ${reasons.join("; ")}.`),
       args && el("pre", {}, args),
       obstacle && el("p", { class: "obstacle" }, `You can't approve this: ${obstacle}.`),
-      ...(offer ? [el("p", {}, offer)] : []),
+      offer && el("p", {}, offer),
       el(
         "footer",
         {},
         el("small", {}, `Waits until ${new Date(expires).toLocaleTimeString([], { timeStyle: "short" })}`),
         el("button", { id: `decline-${id}`, click: () => this.answer(false) }, "Decline"),
-        ...(offer ? [remember] : []),
+        offer && remember,
         !obstacle && el("button", { id: `approve-${id}`, class: "primary", click: () => this.answer(true) }, "Approve once"),
       ),
     );
