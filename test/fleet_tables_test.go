@@ -37,7 +37,7 @@ func TestNoTableIsGivenTheHostsOwnVariables(t *testing.T) {
 	laptop.Write("collector.yaml", "credentials: {bearer: {token: '${COLLECTOR_TOKEN}'}}")
 	out := enroll(laptop, team, 0, "--yes", "--report", web.URL, "--report-service", "collector.yaml",
 		"--baseline", "company="+web.URL+"/b.tar.gz", "--baseline-key", "company="+team.Path("team.pub"), "--baseline-service", "company=company.yaml")
-	Contains(t, out.String(), "COMPANY_TOKEN, which this host keeps for the baseline company", "COLLECTOR_TOKEN, which", "MCPGATE_STATE, which")
+	Contains(t, out.String(), "COMPANY_TOKEN, which mcpgate keeps for the baseline company", "COLLECTOR_TOKEN, which", "MCPGATE_STATE, which")
 	laptop.Run(0, "call", "s.a")
 	s.Got(1)
 	for name, server := range asking {

@@ -150,7 +150,7 @@ func TestBadReportSettingsAreNamed(t *testing.T) {
 	for settings, message := range map[string]string{
 		"{url: collector.example.com}": "report.url must be a URL",
 		"{labels: [a]}":                "mcpgate.yaml:2: report.labels must be names with values",
-		"{labels: {id: a}}":            "the host sets by itself",
+		"{labels: {id: a}}":            "mcpgate sets by itself",
 		"{labels: {Team: a}}":          "only small letters",
 		"{labels: {floor: 3}}":         "put it in quotes",
 	} {

@@ -70,7 +70,7 @@ var jsonClients = []*client{
 			"timeout":       callTimeout(time.Millisecond),
 			"headersHelper": headersFromCommand,
 			"oauth":         claudeCodeOAuth,
-			"alwaysLoad":    named(clientOnly),
+			"alwaysLoad":    notCarried(clientOnly),
 		},
 	},
 	{
@@ -105,10 +105,10 @@ var jsonClients = []*client{
 			"timeout":              callTimeout(time.Millisecond),
 			"includeTools":         onlyTools,
 			"excludeTools":         hiddenTools,
-			"trust":                unless("false", named(approvals)),
+			"trust":                unless("false", notCarried(approvals)),
 			"authProviderType":     unless("dynamic_discovery", needsClient("signs in with Google's credentials, where mcpgate needs oauth or headers")),
-			"targetAudience":       named(clientOnly),
-			"targetServiceAccount": named(clientOnly),
+			"targetAudience":       notCarried(clientOnly),
+			"targetServiceAccount": notCarried(clientOnly),
 		},
 	},
 	{
@@ -120,7 +120,7 @@ var jsonClients = []*client{
 		keys: keys{
 			"serverUrl":     remoteURL,
 			"disabledTools": hiddenTools,
-			"alwaysAllow":   named(approvals),
+			"alwaysAllow":   notCarried(approvals),
 		},
 	},
 	{
@@ -148,7 +148,7 @@ var jsonClients = []*client{
 			"command":     commandList,
 			"environment": env,
 			"timeout":     opencodeTimeout,
-			"codemode":    named(clientOnly),
+			"codemode":    notCarried(clientOnly),
 		},
 	},
 	{
@@ -178,7 +178,7 @@ var jsonClients = []*client{
 		keys: keys{
 			"command":  zedCommand,
 			"timeout":  callTimeout(time.Second),
-			"source":   label,
+			"source":   harmless,
 			"settings": zedSettings,
 			"remote":   unless("false", needsClient("runs it on the remote machine of a project")),
 		},
@@ -220,13 +220,13 @@ var codex = &client{
 		"enabled_tools":                onlyTools,
 		"disabled_tools":               hiddenTools,
 		"tool_timeout_sec":             callTimeout(time.Second),
-		"startup_timeout_sec":          named(startTimeout),
-		"startup_timeout_ms":           named(startTimeout),
-		"default_tools_approval_mode":  named(approvals),
-		"tools":                        named(approvals),
-		"oauth_resource":               named(discovered),
-		"required":                     named(clientOnly),
-		"supports_parallel_tool_calls": named(clientOnly),
+		"startup_timeout_sec":          notCarried(startTimeout),
+		"startup_timeout_ms":           notCarried(startTimeout),
+		"default_tools_approval_mode":  notCarried(approvals),
+		"tools":                        notCarried(approvals),
+		"oauth_resource":               notCarried(discovered),
+		"required":                     notCarried(clientOnly),
+		"supports_parallel_tool_calls": notCarried(clientOnly),
 	},
 }
 
@@ -244,16 +244,16 @@ var commonKeys = keys{
 	"oauth":          oauth,
 	"disabled":       offWhen(true),
 	"enabled":        offWhen(false),
-	"sandboxEnabled": unless("false", confines),
-	"name":           label,
-	"description":    label,
+	"sandboxEnabled": unless("false", needsClient("confines it to the editor's sandbox, whose rules mcpgate does not take over")),
+	"name":           harmless,
+	"description":    harmless,
 }
 
 var vsCodeKeys = keys{
-	"sandbox": named("it holds rules for the editor's own sandbox"),
-	"dev":     named(clientOnly),
-	"gallery": label,
-	"version": label,
+	"sandbox": notCarried("it holds rules for the editor's own sandbox"),
+	"dev":     notCarried(clientOnly),
+	"gallery": harmless,
+	"version": harmless,
 }
 
 var oauthKeys = keys{
@@ -269,10 +269,10 @@ var oauthKeys = keys{
 	"redirect_uri":          redirectURI,
 	"issuer":                issuer,
 	"grant":                 grant,
-	"enabled":               label,
-	"authorizationUrl":      named(discovered),
-	"tokenUrl":              named(discovered),
-	"authServerMetadataUrl": named(discovered),
+	"enabled":               harmless,
+	"authorizationUrl":      notCarried(discovered),
+	"tokenUrl":              notCarried(discovered),
+	"authServerMetadataUrl": notCarried(discovered),
 }
 
 var (

@@ -114,6 +114,16 @@ func parse(file string, text []byte, here string) (f *File, err error) {
 
 func (c *client) defaultSection() path { return c.sections[len(c.sections)-1] }
 
+// ownSection returns the first of the client's sections that the file has, or else the default one.
+func (f *File) ownSection() path {
+	for _, own := range f.client.sections {
+		if f.document.object(own) != nil {
+			return own
+		}
+	}
+	return f.client.defaultSection()
+}
+
 func (f *File) readSections() error {
 	f.readProjects()
 	for _, own := range f.client.sections {

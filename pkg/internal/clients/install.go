@@ -89,12 +89,7 @@ func (p *Plan) chooseSection(installed *entry, gated []*entry) (section, error) 
 				f.Path, e.Key, e.section.project, p.gate.Settings)
 		}
 	}
-	for _, own := range f.client.sections {
-		if f.document.object(own) != nil {
-			return section{path: own}, nil
-		}
-	}
-	return section{path: f.client.defaultSection()}, nil
+	return section{path: f.ownSection()}, nil
 }
 
 // isNested reports whether the section is one project's, in a file that is about them all.

@@ -33,7 +33,7 @@ func (k keys) read(e *entry, prefix string, members wire.Object) (first error) {
 	for _, key := range slices.Sorted(maps.Keys(members)) {
 		apply, known := k[key]
 		if !known {
-			apply = named("mcpgate doesn't know it")
+			apply = notCarried("mcpgate doesn't know it")
 		}
 		if members[key].Kind() != 'n' {
 			first = cmp.Or(first, apply(e, field{prefix + key, members[key]}))
@@ -76,11 +76,11 @@ func unless(usual string, apply reader) reader {
 	}
 }
 
-// label reads a key that changes nothing about a server.
-func label(*entry, field) error { return nil }
+// harmless reads a key that changes nothing about a server.
+func harmless(*entry, field) error { return nil }
 
-// named reads a key that mcpgate can't express, so that the user is told of it.
-func named(why string) reader {
+// notCarried reads a key that mcpgate can't express, so that the user is told of it.
+func notCarried(why string) reader {
 	return func(e *entry, f field) error {
 		e.dropped = append(e.dropped, droppedKey{f.key, why})
 		return nil
@@ -93,11 +93,6 @@ func needsClient(what string) reader {
 		e.heldBack = f.key + " " + what
 		return nil
 	}
-}
-
-func confines(e *entry, f field) error {
-	e.heldBack = fmt.Sprintf("%s confines it to the editor's sandbox, whose rules mcpgate does not take over", f.key)
-	return nil
 }
 
 func offWhen(off bool) reader {
@@ -162,7 +157,7 @@ func zedSettings(e *entry, f field) error {
 		return errors.New("is started by an extension of Zed's: add its command to mcp.json yourself")
 	}
 	if len(wire.AsObject(f.value)) > 0 {
-		return named(clientOnly)(e, f)
+		return notCarried(clientOnly)(e, f)
 	}
 	return nil
 }
@@ -170,7 +165,7 @@ func zedSettings(e *entry, f field) error {
 // remoteURL yields to a client's own key for a URL, which sorts before url.
 func remoteURL(e *entry, f field) error {
 	if e.URL != "" {
-		return named("the entry has another URL")(e, f)
+		return notCarried("the entry has another URL")(e, f)
 	}
 	return decode(f, &e.URL, aText)
 }
@@ -229,7 +224,7 @@ func callTimeout(unit time.Duration) reader {
 		// Less than a second was meant in another unit, and would fail nearly every call.
 		timeout := number * float64(unit)
 		if timeout < float64(time.Second) || timeout > float64(longestTimeout) {
-			return named("it is not between a second and a day")(e, f)
+			return notCarried("it is not between a second and a day")(e, f)
 		}
 		e.timeout, e.timeoutBy = time.Duration(timeout).Round(time.Millisecond), f.key
 		return nil
@@ -242,13 +237,13 @@ const longestTimeout = 24 * time.Hour
 func opencodeTimeout(e *entry, f field) error {
 	milliseconds := callTimeout(time.Millisecond)
 	if f.value.Kind() == '{' {
-		return object(keys{"execution": milliseconds, "startup": named(startTimeout), "catalog": named(startTimeout)})(e, f)
+		return object(keys{"execution": milliseconds, "startup": notCarried(startTimeout), "catalog": notCarried(startTimeout)})(e, f)
 	}
 	// The number is meant for listing tools, so it may lengthen the limit for calls but not shorten it.
 	err := milliseconds(e, f)
 	if e.timeout > 0 && e.timeout <= time.Minute {
 		e.timeout = 0
-		return named(startTimeout)(e, f)
+		return notCarried(startTimeout)(e, f)
 	}
 	return err
 }

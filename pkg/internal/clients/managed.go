@@ -1,7 +1,6 @@
 package clients
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -50,8 +49,7 @@ type ManagedChange struct {
 	Path string
 	Text []byte
 
-	plan  *Plan
-	isNew bool
+	plan *Plan
 }
 
 func allClients() []*client { return append([]*client{codex}, jsonClients...) }
@@ -109,7 +107,7 @@ func (c *client) planManagedFile(place string, isAllowList bool, gate Gate) (Man
 	if err != nil && !isNew {
 		return ManagedChange{}, err
 	}
-	f := &File{Path: place, text: text, client: c, format: jsonFormat{}}
+	f := &File{Path: place, IsNew: isNew, text: text, client: c, format: jsonFormat{}}
 	if c == codex {
 		f.format = tomlFormat{}
 	}
@@ -117,11 +115,7 @@ func (c *client) planManagedFile(place string, isAllowList bool, gate Gate) (Man
 	if err != nil {
 		return ManagedChange{}, err
 	}
-	home := c.defaultSection()
-	if at := slices.IndexFunc(c.sections, func(s path) bool { return f.document.object(s) != nil }); at >= 0 {
-		home = c.sections[at]
-	}
-
+	home := f.ownSection()
 	p := &Plan{file: f, gate: gate}
 	if isAllowList {
 		p.allowProgram(home)
@@ -143,7 +137,7 @@ func (c *client) planManagedFile(place string, isAllowList bool, gate Gate) (Man
 	if _, err := f.format.decode(place, text); err != nil {
 		return ManagedChange{}, fmt.Errorf("nothing was changed, since the result would be invalid: %w", err)
 	}
-	return ManagedChange{Path: place, Text: text, plan: p, isNew: isNew}, nil
+	return ManagedChange{Path: place, Text: text, plan: p}, nil
 }
 
 // allowProgram names the gate in Codex's requirements.
@@ -166,7 +160,7 @@ func (p *Plan) addManagedGate(home path) error {
 			return fmt.Errorf("%s: its entry %s runs something other than the gate: rename or remove it first", p.file.Path, gateKey)
 		}
 		if e.Disabled {
-			p.Warnings = append(p.Warnings, fmt.Sprintf("%s has the gate switched off by %s", p.file.Path, cmp.Or(e.offBy, "its entry")))
+			p.Warnings = append(p.Warnings, fmt.Sprintf("%s has the gate switched off by %s", p.file.Path, e.offBy))
 		}
 		if !slices.Equal(e.Launch(), append([]string{p.gate.Program}, p.gate.args()...)) {
 			for _, key := range slices.Sorted(maps.Keys(wanted)) {
@@ -193,7 +187,7 @@ func (c ManagedChange) IsNeeded() bool { return c.plan.text != nil }
 // Apply writes the file, and returns the path of the old one's backup, or "". Every user can read a new file.
 func (c ManagedChange) Apply() (backup string, err error) {
 	folder := filepath.Dir(c.Path)
-	if !c.isNew {
+	if !c.plan.file.IsNew {
 		return c.plan.Apply(folder)
 	}
 	if err := makeReadableFolder(folder); err != nil {

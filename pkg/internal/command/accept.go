@@ -86,17 +86,17 @@ func (a *app) accept(cmd *cobra.Command, w workspace, servers []string, allowRoo
 
 // obstaclesToStart says why this host would not start a server that policy admits.
 func (a *app) obstaclesToStart(ctx context.Context, w workspace, server string) []string {
-	facts, _ := a.facts(w.settings, server, w.Policy.Servers[server])
-	if facts == nil {
+	planned, _ := a.plannedServer(w.settings, server, w.Policy.Servers[server])
+	if planned == nil {
 		return nil // mcpgate run reports a broken mcp.json
 	}
-	in := &policy.Input{Phase: policy.Connect, Kind: policy.KindServer, Server: *facts, Time: policy.Now()}
+	in := &policy.Input{Phase: policy.Connect, Kind: policy.KindServer, Server: planned.Facts, Time: policy.Now()}
 	decision := w.Policy.Decider().Decide(ctx, in).Decision(nil)
 	switch decision.Reason {
 	case policy.ServerAsRoot:
-		return []string{"this host will not start it as root: set run_as in mcpgate.yaml, or accept it again with --allow-root"}
+		return []string{"mcpgate will not start it as root: set run_as in mcpgate.yaml, or accept it again with --allow-root"}
 	case policy.ServerHostFiles:
-		return []string{"this host will not start it: " + strings.Join(decision.Messages, "; ")}
+		return []string{"mcpgate will not start it here: " + strings.Join(decision.Messages, "; ")}
 	}
 	return nil
 }

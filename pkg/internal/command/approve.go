@@ -46,7 +46,7 @@ func (a *app) approve(cmd *cobra.Command, args []string, decline, asJSON bool) e
 		waiting[i] = waiting[i].ForOperator()
 	}
 	if waiting == nil && !fileutil.IsURL(h.Settings.State) {
-		a.say("The state database is " + displayPath(h.Settings.State) + ". If the host has another, set MCPGATE_STATE.")
+		a.say("The state database is " + displayPath(h.Settings.State) + ". If the running mcpgate uses another, set MCPGATE_STATE.")
 	}
 	if len(args) == 0 {
 		return a.printWaiting(waiting, asJSON)

@@ -96,13 +96,13 @@ func addFilterFlags(cmd *cobra.Command) func() (*audit.Filter, error) {
 		if *since != "" {
 			filter.Since, err = parseMoment(*since, past)
 			if err != nil {
-				return nil, err
+				return nil, fmt.Errorf("--since: %w", err)
 			}
 		}
 		if *until != "" {
 			filter.Until, err = parseMoment(*until, past)
 			if err != nil {
-				return nil, err
+				return nil, fmt.Errorf("--until: %w", err)
 			}
 		}
 		if err := filter.Check(); err != nil {

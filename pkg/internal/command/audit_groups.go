@@ -19,7 +19,7 @@ var unansweredBecause = map[audit.Unanswered]string{
 	audit.ShadowLate:    "its answer came too late to be recorded",
 	audit.ShadowBusy:    "it was too slow to keep up",
 	audit.ShadowMissing: "it could not be loaded; mcpgate status says why",
-	audit.ShadowFailed:  "the host could not gather its facts",
+	audit.ShadowFailed:  "mcpgate could not gather its facts",
 }
 
 // showDifferences groups the calls that the shadow bundle would have treated otherwise.
@@ -85,6 +85,7 @@ func (a *app) showWarnings(ctx context.Context, settings *config.Settings, filte
 	return a.printGroups([]string{"NAME", "CALLS", "USERS", "LAST CALL", "WARNING"}, rows)
 }
 
+// printGroups prints a table under a summary line, unless it has no rows.
 func (a *app) printGroups(header []string, rows [][]string) error {
 	if rows == nil {
 		return nil

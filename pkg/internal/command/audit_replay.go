@@ -99,9 +99,5 @@ func (a *app) printReplay(report *replay.Report, revision string) error {
 	for _, group := range report.Changes {
 		rows = append(rows, []string{string(group.Change), group.Name, group.User, strconv.Itoa(group.Calls), group.Example, group.Reason})
 	}
-	if rows == nil {
-		return nil
-	}
-	fmt.Fprintln(a.out)
-	return printTable(a.out, []string{"CHANGE", "NAME", "USER", "CALLS", "EXAMPLE", "WHY"}, rows)
+	return a.printGroups([]string{"CHANGE", "NAME", "USER", "CALLS", "EXAMPLE", "WHY"}, rows)
 }

@@ -71,9 +71,5 @@ func (a *app) printTallies(title string, tallies audit.Tallies) error {
 	for _, t := range tallies.Sorted() {
 		rows = append(rows, []string{t.Name, strconv.Itoa(t.Allowed), strconv.Itoa(t.Denied), t.Last.Format(time.RFC3339)})
 	}
-	if rows == nil {
-		return nil
-	}
-	fmt.Fprintln(a.out)
-	return printTable(a.out, []string{title, "ALLOWED", "DENIED", "LAST"}, rows)
+	return a.printGroups([]string{title, "ALLOWED", "DENIED", "LAST"}, rows)
 }

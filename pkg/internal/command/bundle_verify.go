@@ -15,7 +15,7 @@ func (a *app) verifyCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "verify [SOURCE]",
-		Short: "Check a bundle as a host would, but for its serial",
+		Short: "Check a bundle as mcpgate run would, except for its serial",
 		Long:  "Check a bundle's size, signature, expiry, table and Rego. With --key, SOURCE defaults to bundle.tar.gz;\nwithout, the source, the keys and the scope are the settings'.",
 		Args:  takes(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -239,7 +239,7 @@ func (c *checkup) checkAdmission(ctx context.Context, server *fleet.Server) {
 	case confinement.Level == sandbox.Shield:
 		c.report(warning, name+" has only the shield, so it can reach your other files and any host", "mcpgate sandbox "+name)
 	default:
-		c.report(warning, name+" has sandbox: none, so it can read the host's secrets", "mcpgate sandbox "+name)
+		c.report(warning, name+" has sandbox: none, so it can read mcpgate's secrets", "mcpgate sandbox "+name)
 	}
 }
 

@@ -172,7 +172,7 @@ func (a *app) printEnrollment(p *policy.Policy, list *config.ServerList, report 
 		a.printf("The policy may allow you fewer of these names: mcpgate list shows yours.")
 	}
 	if report != "" {
-		a.printf("This host's status and decisions will be reported to %s", report)
+		a.printf("This machine's status and decisions will be reported to %s", report)
 	}
 }
 

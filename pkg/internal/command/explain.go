@@ -2,7 +2,6 @@ package command
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -17,12 +16,15 @@ import (
 	"github.com/mcpgate/mcpgate/pkg/internal/review"
 )
 
+type explainFlags struct {
+	arguments, moment string
+	claims, labels    []string
+	user              policy.User
+	asJSON            bool
+}
+
 func (a *app) explainCommand() *cobra.Command {
-	var arguments, moment string
-	var claims []string
-	var user policy.User
-	var labels []string
-	var asJSON bool
+	var f explainFlags
 	cmd := &cobra.Command{
 		Use:               "explain SERVER.TOOL|SERVER|RECORD_ID [AUDIT_FOLDER]",
 		Short:             "Say why a name is hidden, or a call or a connection refused, without starting a server",
@@ -30,15 +32,15 @@ func (a *app) explainCommand() *cobra.Command {
 		Args:              takes(1, 2),
 		ValidArgsFunction: a.completing((*review.Project).Names),
 	}
-	cmd.Flags().StringVar(&arguments, "args", "", "decide a call with these arguments, as `JSON`")
-	cmd.Flags().StringVar(&user.ID, "user", "", "ask as this user, with a golden persona's groups if it is one")
-	cmd.Flags().StringSliceVar(&user.Groups, "group", nil, "ask as a member of these groups")
-	cmd.Flags().StringArrayVar(&claims, "claim", nil, "ask with this claim in the token, as `NAME=VALUE`; the value is JSON, or else text")
-	cmd.Flags().BoolVar(&user.Verified, "verified", false, "ask as a user whom a token proved")
-	cmd.Flags().StringVar(&user.Client, "client", "", "ask from a client of this `name`")
-	cmd.Flags().StringVar(&moment, "time", "", "ask at this `time` or date, or this long from now, as in 14d")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	cmd.Flags().StringSliceVar(&labels, "label", nil, "ask as a user whose calls have touched these labels")
+	cmd.Flags().StringVar(&f.arguments, "args", "", "decide a call with these arguments, as `JSON`")
+	cmd.Flags().StringVar(&f.user.ID, "user", "", "ask as this user, with a golden persona's groups if it is one")
+	cmd.Flags().StringSliceVar(&f.user.Groups, "group", nil, "ask as a member of these groups")
+	cmd.Flags().StringArrayVar(&f.claims, "claim", nil, "ask with this claim in the token, as `NAME=VALUE`; the value is JSON, or else text")
+	cmd.Flags().BoolVar(&f.user.Verified, "verified", false, "ask as a user whom a token proved")
+	cmd.Flags().StringVar(&f.user.Client, "client", "", "ask from a client of this `name`")
+	cmd.Flags().StringVar(&f.moment, "time", "", "ask at this `time` or date, or this long from now, as in 14d")
+	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print JSON")
+	cmd.Flags().StringSliceVar(&f.labels, "label", nil, "ask as a user whose calls have touched these labels")
 	addBaselineFlag(cmd, "ask this baseline in place of those of the settings")
 	addKindFlags(cmd)
 	cmd.Flags().String("host", "", "decide a connection from the server to this `HOST[:PORT]`")
@@ -47,64 +49,60 @@ func (a *app) explainCommand() *cobra.Command {
 	}
 	addPolicyFlag(cmd)
 	addBundlesFlag(cmd)
-	explainName := func(cmd *cobra.Command, args []string) error {
-		w, err := a.workspaceToExplain(cmd)
-		if err != nil {
-			return err
-		}
-		w.Baselines, err = baselinesToExplain(cmd, w.settings)
-		if err != nil {
-			return err
-		}
-		name, err := w.nameToExplain(cmd, args)
-		if err != nil {
-			return err
-		}
-		question := review.Question{Name: name, Labels: labels, User: w.userToExplain(cmd, user)}
-		question.User.Claims, err = withClaims(question.User.Claims, claims)
-		if err != nil {
-			return err
-		}
-		if moment != "" {
-			question.Time, err = parseMoment(moment, future)
-			if err != nil {
-				return fmt.Errorf("--time: %w", err)
-			}
-		}
-		if arguments != "" {
-			if err := checkJSON("--args", arguments); err != nil {
-				return err
-			}
-			question.Args = jsontext.Value(arguments)
-		}
-		server, err := a.plannedServer(w.settings, name.Server, w.Policy.Servers[name.Server])
-		if err != nil {
-			return err
-		}
-		if server != nil {
-			question.Facts = &server.Facts
-		}
-		explanation, err := w.Explain(cmd.Context(), question)
-		if err != nil {
-			return err
-		}
-		if explanation.Sandbox != "" && server != nil && server.Confinement.Shortfall != nil {
-			explanation.Sandbox += fmt.Sprintf(" (%v)", server.Confinement.Shortfall)
-		}
-		return a.printExplanation(explanation, asJSON)
-	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if recordID.MatchString(args[0]) {
-			for _, flag := range []string{"args", "user", "group", "claim", "client", "verified", "time", "label", "baseline", "policy", "host", "prompt", "resource"} {
-				if cmd.Flags().Changed(flag) {
-					return fmt.Errorf("a record is explained as it was, so --%s has no effect: to try another call, name its tool", flag)
-				}
-			}
-			return a.explainRecord(cmd, args[0], args[1:], asJSON)
+			return a.explainRecord(cmd, args[0], args[1:], f.asJSON)
 		}
-		return explainName(cmd, args)
+		return a.explainName(cmd, args, f)
 	}
 	return cmd
+}
+
+func (a *app) explainName(cmd *cobra.Command, args []string, f explainFlags) error {
+	w, err := a.workspaceToExplain(cmd)
+	if err != nil {
+		return err
+	}
+	w.Baselines, err = baselinesToExplain(cmd, w.settings)
+	if err != nil {
+		return err
+	}
+	name, err := w.nameToExplain(cmd, args)
+	if err != nil {
+		return err
+	}
+	question := review.Question{Name: name, Labels: f.labels, User: w.userToExplain(cmd, f.user)}
+	question.User.Claims, err = withClaims(question.User.Claims, f.claims)
+	if err != nil {
+		return err
+	}
+	if f.moment != "" {
+		question.Time, err = parseMoment(f.moment, future)
+		if err != nil {
+			return fmt.Errorf("--time: %w", err)
+		}
+	}
+	if f.arguments != "" {
+		if err := checkJSON("--args", f.arguments); err != nil {
+			return err
+		}
+		question.Args = jsontext.Value(f.arguments)
+	}
+	server, err := a.plannedServer(w.settings, name.Server, w.Policy.Servers[name.Server])
+	if err != nil {
+		return err
+	}
+	if server != nil {
+		question.Facts = &server.Facts
+	}
+	explanation, err := w.Explain(cmd.Context(), question)
+	if err != nil {
+		return err
+	}
+	if explanation.Sandbox != "" && server != nil && server.Confinement.Shortfall != nil {
+		explanation.Sandbox += fmt.Sprintf(" (%v)", server.Confinement.Shortfall)
+	}
+	return a.printExplanation(explanation, f.asJSON)
 }
 
 // nameToExplain also takes a server by itself, and with --host a connection of that server's.
@@ -144,18 +142,9 @@ func (w workspace) userToExplain(cmd *cobra.Command, flags policy.User) policy.U
 	return user
 }
 
-// facts is what the host would tell policy about a server, or nil if there is no entry for it here.
-func (a *app) facts(settings *config.Settings, name string, table *policy.Table) (*policy.Server, error) {
-	server, err := a.plannedServer(settings, name, table)
-	if server == nil {
-		return nil, err
-	}
-	return &server.Facts, err
-}
-
 // plannedServer is a server as the host would start it, or nil if there is no entry for it here.
 func (a *app) plannedServer(settings *config.Settings, name string, table *policy.Table) (*fleet.Server, error) {
-	if _, err := os.Stat(settings.ServersFile); os.IsNotExist(err) && !settings.ServersInBundle() {
+	if isMissing(settings.ServersFile) && !settings.ServersInBundle() {
 		return nil, nil
 	}
 	list, err := a.localServers(settings)
@@ -169,12 +158,12 @@ func (a *app) plannedServer(settings *config.Settings, name string, table *polic
 		list = a.serversOf(map[string]*policy.Table{name: table}, list)
 	}
 	account, err := launch.LookupAccount(settings.RunAs)
-	i := slices.IndexFunc(list.Servers, func(s config.Server) bool { return s.Name == name })
-	if i < 0 || list.Servers[i].Disabled {
-		a.say("note: mcp.json lacks " + name + " or has it disabled, so this host would not start it")
+	entry, isListed := list.FindEnabled(name)
+	if !isListed {
+		a.say("note: mcp.json lacks " + name + " or has it disabled, so mcpgate would not start it")
 		return nil, err
 	}
-	return fleet.NewServer(list.Servers[i], list.Vars, table, settings, account), err
+	return fleet.NewServer(entry, list.Vars, table, settings, account), err
 }
 
 func (a *app) printExplanation(e *review.Explanation, asJSON bool) error {
@@ -192,43 +181,47 @@ func (a *app) printExplanation(e *review.Explanation, asJSON bool) error {
 			return err
 		}
 	} else {
-		verdict := "hidden"
-		switch {
-		case e.Allow:
-			verdict = "allowed"
-		case e.Listed:
-			verdict = "listed, but this call is refused"
-		case e.Kind == policy.KindServer || e.Kind == policy.KindEgress:
-			verdict = "refused"
-		}
-		a.printf("%s is %s for %s (%s)", e.Name, verdict, e.User, e.Reason)
-		if len(e.Messages) > 0 {
-			a.printf("  why: %s", strings.Join(e.Messages, "; "))
-		}
-		for _, warning := range e.Warnings {
-			a.printf("  warning: %s", warning)
-		}
-		if e.Risk != "" {
-			a.printf("  risk: %s, approved by %s", e.Risk, e.ApprovedBy)
-		}
-		for _, detector := range e.Redact {
-			a.printf("  a rule redacts: %s", detector)
-		}
-		if e.Sandbox != "" {
-			a.printf("  sandbox %s", e.Sandbox)
-		}
-		for _, source := range e.Sources {
-			a.printf("  %s: %s", source.Place, source.What)
-		}
-		for _, line := range e.Printed {
-			a.printf("  %s: printed: %s", line.Place, line.Text)
-		}
-		if e.Remedy != "" {
-			a.printf("  to change that: %s", e.Remedy)
-		}
+		a.printExplanationAsText(e)
 	}
 	if !e.Allow {
 		return errReported
 	}
 	return nil
+}
+
+func (a *app) printExplanationAsText(e *review.Explanation) {
+	verdict := "hidden"
+	switch {
+	case e.Allow:
+		verdict = "allowed"
+	case e.Listed:
+		verdict = "listed, but this call is refused"
+	case e.Kind == policy.KindServer || e.Kind == policy.KindEgress:
+		verdict = "refused"
+	}
+	a.printf("%s is %s for %s (%s)", e.Name, verdict, e.User, e.Reason)
+	if len(e.Messages) > 0 {
+		a.printf("  why: %s", strings.Join(e.Messages, "; "))
+	}
+	for _, warning := range e.Warnings {
+		a.printf("  warning: %s", warning)
+	}
+	if e.Risk != "" {
+		a.printf("  risk: %s, approved by %s", e.Risk, e.ApprovedBy)
+	}
+	for _, detector := range e.Redact {
+		a.printf("  a rule redacts: %s", detector)
+	}
+	if e.Sandbox != "" {
+		a.printf("  sandbox %s", e.Sandbox)
+	}
+	for _, source := range e.Sources {
+		a.printf("  %s: %s", source.Place, source.What)
+	}
+	for _, line := range e.Printed {
+		a.printf("  %s: printed: %s", line.Place, line.Text)
+	}
+	if e.Remedy != "" {
+		a.printf("  to change that: %s", e.Remedy)
+	}
 }

@@ -1,9 +1,9 @@
 package command
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,7 +14,13 @@ import (
 
 var recordID = regexp.MustCompile(`^[0-9a-f]{24}$`)
 
+// questionFlags describe a question to the policy, which a record has already settled.
+var questionFlags = []string{"args", "user", "group", "claim", "client", "verified", "time", "label", "baseline", "policy", "host", "prompt", "resource"}
+
 func (a *app) explainRecord(cmd *cobra.Command, id string, folder []string, asJSON bool) error {
+	if i := slices.IndexFunc(questionFlags, cmd.Flags().Changed); i >= 0 {
+		return fmt.Errorf("a record is explained as it was, so --%s has no effect: to try another call, name its tool", questionFlags[i])
+	}
 	settings, err := a.auditSettings(cmd, folder)
 	if err != nil {
 		return err
@@ -25,8 +31,11 @@ func (a *app) explainRecord(cmd *cobra.Command, id string, folder []string, asJS
 			call = record
 		}
 	})
+	if err != nil {
+		return err
+	}
 	if call == nil {
-		return errors.Join(err, fmt.Errorf("%s has no call with the id %s, and no connection", displayPath(settings.Audit.Dir), id))
+		return fmt.Errorf("%s has no call with the id %s, and no connection", displayPath(settings.Audit.Dir), id)
 	}
 	archive, err := a.openArchive(cmd, settings)
 	if err != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/mcpgate/mcpgate/pkg/internal/clients"
 	"github.com/mcpgate/mcpgate/pkg/internal/config"
 	"github.com/mcpgate/mcpgate/pkg/internal/core"
+	"github.com/mcpgate/mcpgate/pkg/internal/fleet"
 	"github.com/mcpgate/mcpgate/pkg/internal/policy"
 )
 
@@ -75,7 +76,7 @@ func (a *app) install(cmd *cobra.Command, path string, yes bool) error {
 		a.printf("%s does not exist yet, and will be created.", path)
 	}
 	if !yes {
-		if err := a.confirm(cmd.Context(), "Change " + a.safe(path) + "?"); err != nil {
+		if err := a.confirm(cmd.Context(), "Change "+a.safe(path)+"?"); err != nil {
 			return err
 		}
 	}
@@ -143,7 +144,7 @@ func isDownServer(entry catalog.Entry) bool {
 
 func startingServers(h *core.Host) (names []string) {
 	for _, server := range h.Fleet.Status() {
-		if server.State == "starting" {
+		if server.State == fleet.Starting {
 			names = append(names, server.Name)
 		}
 	}

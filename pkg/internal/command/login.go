@@ -50,10 +50,9 @@ func (a *app) login(cmd *cobra.Command, name string) error {
 		return failure{errors.New(h.User.SignedOut)}
 	}
 
-	servers := h.Servers().Enabled()
-	entry := slices.IndexFunc(servers, func(s config.Server) bool { return s.Name == name })
+	entry, isListed := h.Servers().FindEnabled(name)
 	consent := slices.IndexFunc(consents, func(c catalog.Consent) bool { return c.Server == name })
-	if entry < 0 || consent < 0 {
+	if !isListed || consent < 0 {
 		return noSuchServer(h.Servers(), name)
 	}
 	reason := consents[consent].Reason
@@ -61,9 +60,9 @@ func (a *app) login(cmd *cobra.Command, name string) error {
 		return failure{fmt.Errorf("%s is refused by the policy (%s): its table must admit it, with its url and approved_by, before a login", name, reason)}
 	}
 	if reason != policy.Allowed {
-		a.say(fmt.Sprintf("note: the policy does not admit %s at %s yet; this login is for its review", name, a.masker.Text(servers[entry].URL)))
+		a.say(fmt.Sprintf("note: the policy does not admit %s at %s yet; this login is for its review", name, a.masker.Text(entry.URL)))
 	}
-	opts := upstream.Options{Server: servers[entry], Vars: h.Servers().Vars, Logins: h.Settings.Logins(), Version: version(), Masker: a.masker}
+	opts := upstream.Options{Server: entry, Vars: h.Servers().Vars, Logins: h.Settings.Logins(), Version: version(), Masker: a.masker}
 	err = upstream.Login(cmd.Context(), opts, func(address string) {
 		a.printf("To log in to %s, open this in a browser on this machine:", name)
 		a.printf("%s", address)

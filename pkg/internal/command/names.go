@@ -37,7 +37,8 @@ func parseNames(cmd *cobra.Command, args []string) (names []review.Name, err err
 		server, name, _ := strings.Cut(arg, ".")
 		if kind == policy.KindResource && (name == "" || strings.Contains(server, ":")) {
 			return nil, fmt.Errorf("name the server before the URI, as in: docs --resource %q", arg)
-		} else if server == "" || name == "" {
+		}
+		if server == "" || name == "" {
 			return nil, fmt.Errorf("%q is not of the form SERVER.TOOL, as in github.get_issue", arg)
 		}
 		names = append(names, review.Name{Kind: kind, Server: config.SafeName(server), Name: name})

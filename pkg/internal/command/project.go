@@ -79,7 +79,7 @@ func (a *app) sourceFolder(cmd *cobra.Command) (string, *config.Settings, error)
 	}
 	_, missing := os.Stat(dir)
 	if missing != nil && settings.ServersInBundle() && !cmd.Flags().Changed("policy") {
-		return "", nil, fmt.Errorf("this host takes its servers and policy from a published bundle, and %s needs that bundle's sources: "+
+		return "", nil, fmt.Errorf("this machine takes its servers and policy from a published bundle, and %s needs that bundle's sources: "+
 			"run it in the project of the team that publishes it. Here, mcpgate explain says why a call is refused", cmd.CommandPath())
 	}
 	return dir, settings, nil

@@ -46,14 +46,13 @@ func (a *app) sandbox(cmd *cobra.Command, w workspace, names []string, typed rev
 	if err != nil {
 		return err
 	}
-	enabled := list.Enabled()
 	var servers []config.Server
 	for _, name := range names {
-		at := slices.IndexFunc(enabled, func(s config.Server) bool { return s.Name == config.SafeName(name) })
-		if at < 0 {
+		server, isListed := list.FindEnabled(config.SafeName(name))
+		if !isListed {
 			return noSuchServer(list, name)
 		}
-		servers = append(servers, enabled[at])
+		servers = append(servers, server)
 	}
 	recorder, err := a.recorder(cmd, w.settings)
 	if err != nil {
@@ -156,8 +155,8 @@ func (a *app) suggestWriteAccess(w workspace, names []review.Name) {
 	var told []string
 	for _, name := range names {
 		table := w.Policy.Servers[name.Server]
-		onlyReads := table.Sandbox.IsFull() && len(table.Sandbox.Read) > 0 && len(table.Sandbox.Write) == 0
-		if onlyReads && review.HasWritingTools(table) && !slices.Contains(told, name.Server) {
+		isReadOnly := table.Sandbox.IsFull() && len(table.Sandbox.Read) > 0 && len(table.Sandbox.Write) == 0
+		if isReadOnly && review.HasWritingTools(table) && !slices.Contains(told, name.Server) {
 			told = append(told, name.Server)
 			a.printf("The sandbox of %s lets it change no file: mcpgate sandbox %[1]s makes the folders of its launch writable.", name.Server)
 		}

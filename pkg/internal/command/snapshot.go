@@ -71,20 +71,17 @@ func (a *app) recordCatalogs(cmd *cobra.Command, w workspace, names []string) (l
 		return nil, err
 	}
 	servers := list.Enabled()
-	listed := func(name string) bool {
-		return slices.ContainsFunc(servers, func(s config.Server) bool { return s.Name == name })
-	}
 	for _, name := range w.Forget(servers) {
 		lines = append(lines, snapshotLine{Server: name, Drift: "no longer in mcp.json"})
 	}
 	for _, name := range serverNames(w.Project) {
-		if !listed(name) {
+		if _, isListed := list.FindEnabled(name); !isListed {
 			a.say("note: " + name + " has a table, but mcp.json lacks it or has it disabled, so its catalog was not checked")
 		}
 	}
 	for i, name := range names {
 		names[i] = config.SafeName(name)
-		if !listed(names[i]) {
+		if _, isListed := list.FindEnabled(names[i]); !isListed {
 			return nil, noSuchServer(list, name)
 		}
 	}

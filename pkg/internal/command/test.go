@@ -49,6 +49,9 @@ func (a *app) test(cmd *cobra.Command, w workspace, parseFormat func() (string, 
 	if err != nil {
 		return err
 	}
+	if !f.mend && f.values != nil {
+		return errors.New("--value needs --mend-fixtures")
+	}
 	if f.update {
 		changes, err := w.UpdateGolden(cmd.Context(), policy.UserOf(w.settings))
 		if err != nil {
@@ -83,9 +86,6 @@ func (a *app) test(cmd *cobra.Command, w workspace, parseFormat func() (string, 
 }
 
 func (a *app) mendFixtures(cmd *cobra.Command, w workspace, f testFlags) error {
-	if !f.mend && f.values != nil {
-		return errors.New("--value needs --mend-fixtures")
-	}
 	if !f.mend {
 		return nil
 	}

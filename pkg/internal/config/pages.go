@@ -17,15 +17,14 @@ func (s *Settings) PageURL(path string) string {
 }
 
 func (s *Settings) validatePages() error {
-	public := webURL(s.Service.URL)
 	switch {
 	case !s.HasPages() && s.Auth.ClientSecret != "":
 		return errors.New("auth.client_secret needs auth.client_id")
 	case !s.HasPages():
 		return nil
-	case public == nil:
+	case s.Service.URL == "":
 		return errors.New("auth.client_id needs service.url, to which the issuer sends people back")
-	case public.Scheme != "https" && !IsLoopback(public.Host):
+	case !isSecureURL(s.Service.URL):
 		return errors.New("with auth.client_id, service.url must be an https:// URL, since people sign in there")
 	case strings.ContainsAny(s.Service.URL, "?#"):
 		return errors.New("with auth.client_id, service.url must have no query and no fragment")

@@ -35,7 +35,7 @@ func checkLabels(labels *yaml.Node, key string) error {
 		}
 		switch {
 		case slices.Contains(hostLabels, name):
-			return fmt.Errorf("%s can't have %q, which the host sets by itself: choose another name", key, name)
+			return fmt.Errorf("%s can't have %q, which mcpgate sets by itself: choose another name", key, name)
 		case !labelName.MatchString(name):
 			return fmt.Errorf("%s has the name %q, but may have only small letters, digits, _ and -", key, name)
 		case value.Tag != "!!str":

@@ -50,7 +50,7 @@ func (r Reserved) Check(entry Server) error {
 			purpose, isReserved = "its settings", true
 		}
 		if isReserved {
-			return fmt.Errorf("its table names the variable %s, which this host keeps for %s: give the server a variable of its own", name, purpose)
+			return fmt.Errorf("its table names the variable %s, which mcpgate keeps for %s: give the server a variable of its own", name, purpose)
 		}
 	}
 	return nil

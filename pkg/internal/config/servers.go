@@ -90,6 +90,15 @@ func (l *ServerList) Enabled() []Server {
 	return slices.DeleteFunc(slices.Clone(l.Servers), func(s Server) bool { return s.Disabled })
 }
 
+// FindEnabled returns the server with a name, unless it is disabled.
+func (l *ServerList) FindEnabled(name string) (server Server, found bool) {
+	at := slices.IndexFunc(l.Servers, func(s Server) bool { return s.Name == name && !s.Disabled })
+	if at < 0 {
+		return Server{}, false
+	}
+	return l.Servers[at], true
+}
+
 // LoadServers reads a server list and the .env beside it.
 func LoadServers(file string) (*ServerList, error) {
 	text, err := fileutil.ReadText(file)

@@ -63,7 +63,6 @@ func (s *Settings) validateService() error {
 	auth := s.Auth
 	service := s.Service
 	_, _, malformed := net.SplitHostPort(s.Listen)
-	issuer := webURL(auth.Issuer)
 	switch {
 	case s.Telemetry.Traces != "" && webURL(s.Telemetry.Traces) == nil:
 		return errors.New("telemetry.traces must be a URL, such as http://localhost:4318/v1/traces")
@@ -87,7 +86,7 @@ func (s *Settings) validateService() error {
 		return nil
 	case auth.Issuer == "" || auth.Audience == "":
 		return errors.New("to listen, set auth.issuer and auth.audience; or, on loopback, auth.anonymous: true")
-	case issuer == nil || issuer.Scheme != "https" && !IsLoopback(issuer.Host):
+	case !isSecureURL(auth.Issuer):
 		return errors.New("auth.issuer must be an https:// URL")
 	}
 	return s.validatePages()
@@ -98,6 +97,12 @@ func webURL(text string) *url.URL {
 		return address
 	}
 	return nil
+}
+
+// isSecureURL reports whether a text is a web address whose traffic is encrypted, or stays on this machine.
+func isSecureURL(text string) bool {
+	address := webURL(text)
+	return address != nil && (address.Scheme == "https" || IsLoopback(address.Host))
 }
 
 // IsLoopback reports whether a host, with or without a port, can only be this machine.

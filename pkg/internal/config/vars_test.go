@@ -67,10 +67,10 @@ func TestAMovedArgumentIsNotTakenForTheEntrysOwnVariable(t *testing.T) {
 func TestMovingADefaultToDotEnvChangesNoServersValue(t *testing.T) {
 	const first, second = "k7Qm2xV9pLw4Zr8T", "x3Lp8wQ1nVb6Ys2R"
 	for name, c := range map[string]struct{ dotEnv, other, wantOwn, wantOther string }{
-		"the same default":       {"", "${SHARED_TOKEN:-" + first + "}", first, first},
-		"another default":        {"", "${SHARED_TOKEN:-" + second + "}", first, second},
-		"an optional reference":  {"", "${?SHARED_TOKEN}", first, ""},
-		"a value that .env has":  {"SHARED_TOKEN=" + second, "", second, ""},
+		"the same default":      {"", "${SHARED_TOKEN:-" + first + "}", first, first},
+		"another default":       {"", "${SHARED_TOKEN:-" + second + "}", first, second},
+		"an optional reference": {"", "${?SHARED_TOKEN}", first, ""},
+		"a value that .env has": {"SHARED_TOKEN=" + second, "", second, ""},
 		"a value that both use": {"SHARED_TOKEN=" + second, "${SHARED_TOKEN}", second, second},
 	} {
 		dir := t.TempDir()

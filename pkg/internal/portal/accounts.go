@@ -37,7 +37,7 @@ func (p *portal) listAccounts(w http.ResponseWriter, r *http.Request, who visito
 	accounts, err := p.Accounts(r.Context(), who.User)
 	if err != nil {
 		p.Log.Error().Err(err).Msg("can't read a user's accounts")
-		http.Error(w, "the state database can't be reached", http.StatusServiceUnavailable)
+		http.Error(w, errNoDatabase.Error(), http.StatusServiceUnavailable)
 		return
 	}
 	_ = web.Send(w, accountsView{Accounts: accounts}) // likewise

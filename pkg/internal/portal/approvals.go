@@ -29,7 +29,7 @@ func (p *portal) waitingFor(ctx context.Context, who visitor, id string) ([]stat
 	waiting, err := p.State.Waiting(ctx)
 	if err != nil {
 		p.Log.Error().Err(err).Msg("can't read the calls that wait")
-		return nil, errors.New("the state database can't be reached")
+		return nil, errNoDatabase
 	}
 	decider := p.Catalog.Current(ctx).Decider
 	return slices.DeleteFunc(waiting, func(call state.Approval) bool {

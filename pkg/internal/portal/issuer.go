@@ -77,7 +77,8 @@ func (i *issuer) redeem(ctx context.Context, begun attempt, code string) (visito
 	tokens, err := i.client(provider).Exchange(ctx, code, oauth2.VerifierOption(begun.Verifier), i.resource())
 	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok { // its body might quote the client's secret
 		return visitor{}, fmt.Errorf("the issuer gave no token (%s %s): check auth.client_id and auth.client_secret", refused.Response.Status, refused.ErrorCode)
-	} else if err != nil {
+	}
+	if err != nil {
 		return visitor{}, err
 	}
 	rawID, _ := tokens.Extra("id_token").(string)

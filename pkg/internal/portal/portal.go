@@ -8,6 +8,7 @@ package portal
 
 import (
 	"embed"
+	"errors"
 	"html/template"
 	"io/fs"
 	"net/http"
@@ -21,6 +22,9 @@ import (
 var files embed.FS
 
 var frame = template.Must(template.ParseFS(files, "page/frame.html"))
+
+// errNoDatabase stands in for the database's own error, which may name its address or its account.
+var errNoDatabase = errors.New("the state database can't be reached")
 
 type portal struct {
 	*core.Host
@@ -99,7 +103,7 @@ func (p *portal) signedIn(next handler, otherwise http.HandlerFunc) http.Handler
 		switch {
 		case err != nil:
 			p.Log.Error().Err(err).Msg("can't read a sign-in")
-			http.Error(w, "the state database can't be reached", http.StatusServiceUnavailable)
+			http.Error(w, errNoDatabase.Error(), http.StatusServiceUnavailable)
 		case isSignedIn:
 			next(w, r, who)
 		default:

@@ -76,7 +76,8 @@ func (p *portal) open(purpose, sealed string, into any, owner ...string) bool {
 
 func (p *portal) signOut(w http.ResponseWriter, r *http.Request) {
 	if err := p.State.EndSession(r.Context(), digest(p.cookie(r, sessionCookie))); err != nil {
-		http.Error(w, "the state database can't be reached", http.StatusServiceUnavailable)
+		p.Log.Error().Err(err).Msg("can't end a sign-in")
+		http.Error(w, errNoDatabase.Error(), http.StatusServiceUnavailable)
 		return
 	}
 	p.deleteCookie(w, sessionCookie)
