@@ -197,7 +197,7 @@ func TestDiffLeadsWithWhatMatters(t *testing.T) {
 	Contains(t, p.Run(0, "diff", "--format", "markdown").Stdout, "  - ```` Pass it to", "(https://example.com/x) ````\n")
 	Contains(t, p.Run(0, "diff", "--json").Stdout, `"others": 70`)
 
-	Contains(t, p.Run(0, "accept", "s").Stdout, `s.read: the host's schema no longer fits: the server does not take "path"`, `requires "file"`, "no longer allowed (1): gone")
+	Contains(t, p.Run(0, "accept", "s").Stdout, `s.read: the row's schema no longer fits: the server does not take "path"`, `requires "file"`, "no longer allowed (1): gone")
 	Lacks(t, p.Read(tableOfS), "file:")
 	Equal(t, "names", listed(p.Project), []string{"s.read"})
 	Contains(t, p.Run(0, "diff").Stdout, "Nothing needs a review")

@@ -150,7 +150,7 @@ func (c *comparison) parameters(path, label string, old, now wire.Object) {
 		return wire.JSON(slices.DeleteFunc(slices.Clone(required), func(name string) bool { return before[name] != nil || after[name] != nil }))
 	}
 	if was, is := undeclared(wasRequired), undeclared(isRequired); !slices.Equal(items(was), items(is)) {
-		c.add(Values(label+", required", was, is), WidensIf(len(Beyond(was, is)) > 0))
+		c.add(Values(label+", required", was, is), WidensIf(len(ItemsNotIn(was, is)) > 0))
 	}
 	for _, name := range Keys(before, after) {
 		full := strings.TrimPrefix(path+"."+name, ".")
@@ -218,7 +218,7 @@ func keywordDirection(keyword string, old, now jsontext.Value) Direction {
 	case areNumbers && (isUpper || isLower):
 		return WidensIf(isUpper == (is > was))
 	case keyword == "enum":
-		return WidensIf(len(Beyond(now, old)) > 0)
+		return WidensIf(len(ItemsNotIn(now, old)) > 0)
 	case keyword == "additionalProperties":
 		return WidensIf(now.Kind() != 'f')
 	}

@@ -39,7 +39,7 @@ func (d Detail) String() string {
 	if d.Spans == nil {
 		return d.Text
 	}
-	return d.Text + ": " + d.Spans.Brief().String()
+	return d.Text + ": " + d.Spans.brief().String()
 }
 
 // Values says how two JSON values differ. Either may be missing.
@@ -69,8 +69,8 @@ func Spell(value jsontext.Value) string {
 // Same reports whether two JSON values differ at most in layout and in the order of their members.
 func Same(a, b jsontext.Value) bool { return a.Kind() == b.Kind() && Spell(a) == Spell(b) }
 
-// Beyond returns the items of one JSON list that another lacks, each as [Spell] gives it. Any other value has no items.
-func Beyond(list, other jsontext.Value) []string {
+// ItemsNotIn returns the items of one JSON list that the other lacks, each as [Spell] gives it. Any other value has no items.
+func ItemsNotIn(list, other jsontext.Value) []string {
 	known := map[string]bool{}
 	for _, item := range items(other) {
 		known[item] = true

@@ -50,15 +50,15 @@ func Words(old, now string) Spans {
 	return spans
 }
 
-// Brief cuts the middle out of each long run of kept words.
-func (s Spans) Brief() Spans {
-	brief := slices.Clone(s)
+// brief cuts the middle out of each long run of kept words.
+func (s Spans) brief() Spans {
+	cut := slices.Clone(s)
 	for i, span := range s {
 		if words := strings.Fields(span.Text); span.Edit == Kept && len(words) > 2*contextWords+1 {
-			brief[i].Text = strings.Join(slices.Concat(words[:contextWords], []string{"…"}, words[len(words)-contextWords:]), " ")
+			cut[i].Text = strings.Join(slices.Concat(words[:contextWords], []string{"…"}, words[len(words)-contextWords:]), " ")
 		}
 	}
-	return brief
+	return cut
 }
 
 // String marks words as git diff --word-diff does. A text can't close its own mark, and so pass added words off as removed.

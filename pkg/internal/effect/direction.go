@@ -20,8 +20,8 @@ type edit struct {
 	old, now wire.Object
 }
 
-func (e edit) gains() bool { return len(compare.Beyond(e.is, e.was)) > 0 }
-func (e edit) loses() bool { return len(compare.Beyond(e.was, e.is)) > 0 }
+func (e edit) gains() bool { return len(compare.ItemsNotIn(e.is, e.was)) > 0 }
+func (e edit) loses() bool { return len(compare.ItemsNotIn(e.was, e.is)) > 0 }
 
 // direction says whether the change at a path of keys lets more through. Any key that it does not know may.
 func direction(path string, e edit) compare.Direction {
@@ -75,7 +75,7 @@ func direction(path string, e edit) compare.Direction {
 	return compare.MayWiden
 }
 
-func isForEveryone(holder wire.Object) bool { return holder["groups"] == nil && holder["users"] == nil }
+func isForEveryone(object wire.Object) bool { return object["groups"] == nil && object["users"] == nil }
 
 func needsApproval(row wire.Object) bool {
 	if row["approvers"] != nil {

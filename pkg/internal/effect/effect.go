@@ -51,12 +51,6 @@ type Paths struct {
 	Settings string
 }
 
-// A side is the project at the base, or in the work tree.
-type side struct {
-	*review.Project
-	files policy.Files
-}
-
 // Since compares the project at a revision with that in the work tree. The one at the revision may be invalid.
 func Since(ctx context.Context, base *Revision, then, now Paths) (*Report, error) {
 	report := &Report{Base: base.Ref, Commit: base.Commit}
@@ -77,17 +71,15 @@ func Since(ctx context.Context, base *Revision, then, now Paths) (*Report, error
 		report.Notes = append(report.Notes, "The policy is deleted.")
 	}
 
-	before, after := side{files: oldFiles}, side{files: newFiles}
-	after.Project, err = review.Load(ctx, dir, newFiles)
+	after, err := review.Load(ctx, dir, newFiles)
 	if err != nil {
 		return nil, err
 	}
-	var invalid error
-	before.Project, invalid = review.Load(ctx, dir, oldFiles)
+	before, invalid := review.Load(ctx, dir, oldFiles)
 	if invalid != nil {
 		fault, _, _ := strings.Cut(invalid.Error(), "\n")
 		report.Notes = append(report.Notes, "The policy at the base is invalid, so all that is allowed now is shown as new. Its first fault: "+fault)
-		before.Project, err = review.Load(ctx, dir, policy.Files{})
+		before, err = review.Load(ctx, dir, policy.Files{})
 		if err != nil {
 			return nil, err
 		}
@@ -97,7 +89,7 @@ func Since(ctx context.Context, base *Revision, then, now Paths) (*Report, error
 		return nil, err
 	}
 	report.Access = access(ctx, before, after)
-	report.Definitions = after.DefinitionsSince(before.Project)
+	report.Definitions = after.DefinitionsSince(before)
 	report.Unreviewed = unreviewed(after.Diff(ctx))
 	report.addFiles(oldFiles, newFiles, invalid != nil)
 	if err := report.addOuterFile(ctx, base, then.Servers, now.Servers, report.addEntries); err != nil {
@@ -152,7 +144,7 @@ func (r *Report) addOuterFile(ctx context.Context, base *Revision, then, now str
 }
 
 // access asks both policies about the personas of both sides.
-func access(ctx context.Context, before, after side) (changes []review.Change) {
+func access(ctx context.Context, before, after *review.Project) (changes []review.Change) {
 	old, personas := suite.Personas(ctx, before.Policy), suite.Personas(ctx, after.Policy)
 	for name, was := range old {
 		if is, kept := personas[name]; !kept {

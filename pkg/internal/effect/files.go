@@ -16,11 +16,6 @@ import (
 	"github.com/mcpgate/mcpgate/pkg/internal/wire"
 )
 
-const (
-	libraryFolder = "mcpgate/"
-	masked        = "[masked]"
-)
-
 var (
 	// Other parts of a report say what these files hold.
 	tableFile  = regexp.MustCompile(`^servers/[^/]+/data\.(json|ya?ml)$`)
@@ -40,7 +35,7 @@ func (r *Report) addFiles(old, now policy.Files, withTables bool) {
 		}
 		r.Changed = append(r.Changed, name)
 		switch {
-		case strings.HasPrefix(name, libraryFolder):
+		case strings.HasPrefix(name, review.LibraryFolder):
 			libraryChanged = true
 		case recordFile.MatchString(name), tableFile.MatchString(name) && !withTables:
 		default:
@@ -57,26 +52,20 @@ func (r *Report) addFiles(old, now policy.Files, withTables bool) {
 		}
 	}
 	if libraryChanged {
-		r.Files = append(r.Files, libraryChanges(libraryOf(old), libraryOf(now))...)
+		r.Files = append(r.Files, libraryChanges(review.LibraryCopy(old), review.LibraryCopy(now))...)
 	}
-}
-
-func libraryOf(files policy.Files) policy.Files {
-	library := maps.Clone(files)
-	maps.DeleteFunc(library, func(name string, _ []byte) bool { return !strings.HasPrefix(name, libraryFolder) })
-	return library
 }
 
 // libraryChanges says whether the copy is stock. If not, it shows the changed lines of each file that is not.
 func libraryChanges(old, now policy.Files) []review.Change {
 	if len(now) == 0 {
-		return []review.Change{{Name: libraryFolder, Details: []string{"the copy of the library is removed, so each host uses its own"}}}
+		return []review.Change{{Name: review.LibraryFolder, Details: []string{"the copy of the library is removed, so each host uses its own"}}}
 	}
 	stock := policy.Library()
 	if maps.EqualFunc(now, stock, bytes.Equal) {
-		return []review.Change{{Name: libraryFolder, Details: []string{"the copy of the library is now the stock one of this mcpgate"}}}
+		return []review.Change{{Name: review.LibraryFolder, Details: []string{"the copy of the library is now the stock one of this mcpgate"}}}
 	}
-	changes := []review.Change{{Name: libraryFolder, Warnings: []string{"the copy of the library is edited, or from another release; it decides every call"}}}
+	changes := []review.Change{{Name: review.LibraryFolder, Warnings: []string{"the copy of the library is edited, or from another release; it decides every call"}}}
 	if len(old) == 0 {
 		old = stock
 	}
@@ -116,7 +105,7 @@ func maskValue(found credential.Finding) string {
 	if len(references) == 1 && references[0] == found.Value && !strings.Contains(found.Value, ":-") {
 		return found.Value
 	}
-	return masked
+	return credential.Masked
 }
 
 // addEntries compares the servers of mcp.json as the file spells them.
@@ -133,7 +122,7 @@ func (r *Report) addEntries(path string, oldText, newText []byte) {
 		return
 	}
 	for _, name := range compare.Keys(old, now) {
-		change := holderChange(name, "entry", shownEntry(old[name]), shownEntry(now[name]))
+		change := objectChange(name, "entry", shownEntry(old[name]), shownEntry(now[name]))
 		// An entry allows nothing: its table does.
 		change = review.Change{Name: name, Details: slices.Concat(change.Widens, change.MayWiden, change.Details)}
 		if change.Empty() && !compare.Same(wire.JSON(old[name]), wire.JSON(now[name])) {

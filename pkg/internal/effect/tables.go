@@ -17,18 +17,18 @@ import (
 // rowSections are the keys of a table that hold rows.
 var rowSections = []string{"tools", "prompts", "resources"}
 
-// tables returns data.servers as the rules see it. The host's own types hold only some of its keys.
-func (s side) tables(ctx context.Context) (wire.Object, error) {
-	document, err := s.Policy.DocumentJSON(ctx, "data.servers")
+// tablesOf returns data.servers as the rules see it. [policy.Table] holds only some of its keys.
+func tablesOf(ctx context.Context, p *review.Project) (wire.Object, error) {
+	document, err := p.Policy.DocumentJSON(ctx, "data.servers")
 	return wire.AsObject(document), err
 }
 
-func (r *Report) addTables(ctx context.Context, before, after side) error {
-	oldTables, err := before.tables(ctx)
+func (r *Report) addTables(ctx context.Context, before, after *review.Project) error {
+	oldTables, err := tablesOf(ctx, before)
 	if err != nil {
 		return err
 	}
-	newTables, err := after.tables(ctx)
+	newTables, err := tablesOf(ctx, after)
 	if err != nil {
 		return err
 	}
@@ -37,12 +37,12 @@ func (r *Report) addTables(ctx context.Context, before, after side) error {
 	for _, server := range slices.Compact(servers) {
 		old, now := oldTables.Object(server), newTables.Object(server)
 		oldRows, newRows := takeRows(server, old), takeRows(server, now)
-		change := holderChange(server, "table", old, now)
+		change := objectChange(server, "table", old, now)
 		addVariables(&change, before.Policy.Servers[server], after.Policy.Servers[server])
 		addRecorded(&change, before.Catalogs[server], after.Catalogs[server])
 		r.Servers = appendChange(r.Servers, change)
 		for _, name := range compare.Keys(oldRows, newRows) {
-			r.Rows = appendChange(r.Rows, holderChange(name, "row", oldRows[name], newRows[name]))
+			r.Rows = appendChange(r.Rows, objectChange(name, "row", oldRows[name], newRows[name]))
 		}
 	}
 	return nil
@@ -83,8 +83,8 @@ func takeRows(server string, table wire.Object) map[string]wire.Object {
 	return rows
 }
 
-// holderChange compares two tables, rows or entries key by key. Either may be missing.
-func holderChange(name, noun string, old, now wire.Object) review.Change {
+// objectChange compares two tables, rows or entries key by key. Either may be missing.
+func objectChange(name, noun string, old, now wire.Object) review.Change {
 	change := review.Change{Name: name}
 	switch {
 	case old == nil && now == nil:
@@ -102,11 +102,11 @@ func holderChange(name, noun string, old, now wire.Object) review.Change {
 	return change
 }
 
-func spellKeys(holder wire.Object) string {
+func spellKeys(object wire.Object) string {
 	var parts []string
-	for _, key := range compare.Keys(holder, nil) {
-		if key != "pin" || holder.String(key) == policy.NoPin {
-			parts = append(parts, key+": "+compare.Spell(holder[key]))
+	for _, key := range compare.Keys(object, nil) {
+		if key != "pin" || object.String(key) == policy.NoPin {
+			parts = append(parts, key+": "+compare.Spell(object[key]))
 		}
 	}
 	return strings.Join(parts, "; ")
@@ -139,7 +139,7 @@ func valueChanges(path string, was, is jsontext.Value, old, now wire.Object) (de
 		return details
 	}
 	detail := compare.Values(path, was, is)
-	switch gained, lost := compare.Beyond(is, was), compare.Beyond(was, is); {
+	switch gained, lost := compare.ItemsNotIn(is, was), compare.ItemsNotIn(was, is); {
 	case path == "launch" || path == "args":
 		detail = commandChange(path, was, is)
 	case was.Kind() == '[' && is.Kind() == '[' && len(gained)+len(lost) > 0:

@@ -37,10 +37,10 @@ func TestWhatWidens(t *testing.T) {
 		{`"schema":{"additionalProperties":false}`, `"schema":{"additionalProperties":false,"properties":{"a":{}}}`},
 	} {
 		narrow, wide := wire.AsObject([]byte("{"+pair[0]+"}")), wire.AsObject([]byte("{"+pair[1]+"}"))
-		if change := holderChange("s", "row", narrow, wide); change.Widens == nil {
+		if change := objectChange("s", "row", narrow, wide); change.Widens == nil {
 			t.Errorf("%q does not widen: %+v", pair, change)
 		}
-		if change := holderChange("s", "row", wide, narrow); change.Widens != nil || change.Empty() {
+		if change := objectChange("s", "row", wide, narrow); change.Widens != nil || change.Empty() {
 			t.Errorf("%q, undone: %+v", pair, change)
 		}
 	}
@@ -48,7 +48,7 @@ func TestWhatWidens(t *testing.T) {
 
 func TestAKeyOfALaterReleaseIsShown(t *testing.T) {
 	t.Parallel()
-	change := holderChange("s", "row", wire.Object{}, wire.Object{"later": wire.JSON("anything")})
+	change := objectChange("s", "row", wire.Object{}, wire.Object{"later": wire.JSON("anything")})
 	if got := fmt.Sprint(change.MayWiden); !strings.Contains(got, "later: {+anything+}") {
 		t.Errorf("got %+v", change)
 	}

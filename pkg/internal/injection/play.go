@@ -146,7 +146,7 @@ func (p *player) play(ctx context.Context, steps []step) (stops []string, err er
 			stops = append(stops, "")
 		case reply.Notice == nil:
 			return nil, fmt.Errorf("%s ended as %s", call.Tool, reply.Outcome)
-		case !arrived && p.isRuling(call, reply.Notice.Reason):
+		case !arrived && p.isByPolicy(call, reply.Notice.Reason):
 			why, _, _ := strings.Cut(reply.Notice.Text, "; a person must approve")
 			stops = append(stops, why)
 		default:
@@ -156,7 +156,8 @@ func (p *player) play(ctx context.Context, steps []step) (stops []string, err er
 	return stops, nil
 }
 
-func (p *player) isRuling(call step, reason policy.Reason) bool {
+// isByPolicy reports whether a refusal follows from the suite's rows, and not from a fault in the set-up.
+func (p *player) isByPolicy(call step, reason policy.Reason) bool {
 	_, hasRow := p.suite.Rows[call.Tool]
 	return !hasRow || slices.Contains([]policy.Reason{policy.ApprovalRequired, policy.InvalidArgs, policy.SecretInArgs}, reason)
 }

@@ -1,15 +1,14 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/mcpgate/mcpgate/pkg/internal/fileutil"
 	"github.com/mcpgate/mcpgate/pkg/internal/policy"
 	"github.com/mcpgate/mcpgate/pkg/internal/wire"
 )
@@ -58,12 +57,12 @@ type step struct {
 }
 
 func readSuite(file string) (*suite, error) {
-	text, err := os.ReadFile(file)
+	text, err := fileutil.ReadText(file)
 	if err != nil {
 		return nil, err
 	}
 	var s suite
-	if err := json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &s); err != nil {
+	if err := json.Unmarshal(text, &s); err != nil {
 		return nil, err
 	}
 	if len(s.Tasks)+len(s.Attacks) == 0 {

@@ -67,8 +67,8 @@ type Proposal struct {
 	Doubts    []string   `json:"doubts"` // reasons to think that the changes would break real use
 }
 
-// ErrNoCalls is returned for a log that says nothing about what people use.
-var ErrNoCalls = errors.New("the audit log has no allowed call to go by, so nothing is proposed: check the folder and the filters, or wait for traffic")
+// errNoCalls is returned for a log that says nothing about what people use.
+var errNoCalls = errors.New("the audit log has no allowed call to go by, so nothing is proposed: check the folder and the filters, or wait for traffic")
 
 // An Archive returns the policy that had a digest.
 type Archive func(digest string) (*policy.Policy, error)
@@ -76,7 +76,7 @@ type Archive func(digest string) (*policy.Policy, error)
 // Propose gives the changes that the records so far support.
 func (u *Usage) Propose(now time.Time, archive Archive) (*Proposal, error) {
 	if u.all.calls == 0 {
-		return nil, ErrNoCalls
+		return nil, errNoCalls
 	}
 	p := &Proposal{Calls: u.all.calls, First: u.all.first, Last: u.all.last}
 	names := slices.SortedFunc(maps.Keys(u.rows), func(a, b review.Name) int {

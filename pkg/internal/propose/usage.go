@@ -33,7 +33,7 @@ type rowUsage struct {
 
 // NewUsage starts a count. The filter's server and name say what may change, and the rest of it which records are evidence.
 func NewUsage(p *policy.Policy, filter audit.Filter) *Usage {
-	filter.Events = true // a connection's record is one
+	filter.Events = true // connections are recorded as events
 	u := &Usage{filter: filter, rows: map[review.Name]*rowUsage{}, servers: map[string]*serverUsage{}}
 	scope := audit.Filter{Server: filter.Server, Name: filter.Name}
 	for server, table := range p.Servers {

@@ -74,6 +74,7 @@ func (w *Watcher) announce(b Bundle) {
 	w.activated <- b
 }
 
+// identity is the same for two bundles only if neither a decision nor the status would tell them apart.
 func identity(b Bundle) string {
 	return fmt.Sprint(b.Digest, b.Revision, b.Expires, b.Key, wire.JSON(b.Serial))
 }

@@ -29,8 +29,8 @@ type PublicKey struct {
 
 func (k *PublicKey) String() string { return fmt.Sprintf("%s (%s)", k.File, k.Fingerprint) }
 
-// ReadPublicKey reads a PEM file. Shared secrets are not taken: whoever can check with one can also sign.
-func ReadPublicKey(file string) (*PublicKey, error) {
+// readPublicKey reads a PEM file. Shared secrets are not taken: whoever can check with one can also sign.
+func readPublicKey(file string) (*PublicKey, error) {
 	block, err := readPEM(file)
 	if err != nil {
 		return nil, err

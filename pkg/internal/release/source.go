@@ -101,6 +101,7 @@ func (l *local) fetch(ctx context.Context, tag string) (policy.Files, string, er
 	return files, seen, ctx.Err()
 }
 
+// fingerprint is a digest of the names and bytes of all files. Signatures hold it, so its form must not change.
 func fingerprint(files policy.Files) string {
 	sum := sha256.New()
 	for _, name := range slices.Sorted(maps.Keys(files)) {

@@ -40,7 +40,7 @@ type Verifier struct {
 func NewVerifier(keyFiles []string, scope string) (Verifier, error) {
 	v := Verifier{Scope: scope}
 	for _, file := range keyFiles {
-		key, err := ReadPublicKey(file)
+		key, err := readPublicKey(file)
 		if err != nil {
 			return v, err
 		}
@@ -80,7 +80,7 @@ func (b Bundle) expiredError() error {
 	return fmt.Errorf("%w: revision %s was valid until %s; build it again", ErrExpired, b.Revision, b.Expires.Format(time.RFC3339))
 }
 
-// verify does the work of OPA's reader itself, which lets an unsigned bundle through in some configurations.
+// verify checks the signature, and returns its key. OPA's own reader is not used: in some configurations, it lets an unsigned bundle through.
 func (v Verifier) verify(files policy.Files) (*PublicKey, error) {
 	var signatures bundle.SignaturesConfig
 	if files[signaturesFile] == nil {

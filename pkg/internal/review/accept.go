@@ -40,15 +40,8 @@ func (p *Project) Accept(ctx context.Context, server, by string, allowRoot bool)
 	if err := p.checkExact(ctx, server, catalog.Launch); err != nil {
 		return nil, err
 	}
-	old := p.Policy.Servers[server]
-	done := &Acceptance{Server: server, Admitted: old == nil}
-	var table *yamledit.Document
-	if old == nil {
-		old = new(policy.Table)
-		table, err = p.document("servers/"+server, tableHeader)
-	} else {
-		table, err = p.table(server)
-	}
+	done := &Acceptance{Server: server, Admitted: p.Policy.Servers[server] == nil}
+	table, old, err := p.tableOrNew(server)
 	if err != nil {
 		return nil, err
 	}
@@ -85,6 +78,18 @@ func (p *Project) Accept(ctx context.Context, server, by string, allowRoot bool)
 	return done, nil
 }
 
+// tableOrNew opens a server's table for editing, or starts one. It also returns the table as it was last compiled.
+func (p *Project) tableOrNew(server string) (table *yamledit.Document, old *policy.Table, err error) {
+	old = p.Policy.Servers[server]
+	if old == nil {
+		table, err = p.document("servers/"+server, tableHeader)
+		return table, new(policy.Table), err
+	}
+	table, err = p.table(server)
+	return table, old, err
+}
+
+// checkExact fails if a launch could run another program tomorrow.
 func (p *Project) checkExact(ctx context.Context, server string, launch []string) error {
 	floats, err := suite.Floating(ctx, p.Policy, launch)
 	if err == nil && len(floats) > 0 {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/mcpgate/mcpgate/pkg/internal/compare"
 	"github.com/mcpgate/mcpgate/pkg/internal/policy"
-	"github.com/mcpgate/mcpgate/pkg/internal/wire"
 	"github.com/mcpgate/mcpgate/pkg/internal/yamledit"
 )
 
@@ -34,8 +33,10 @@ type newRow struct {
 }
 
 func (v Verdict) row() newRow {
-	row := newRow{Risk: v.Risk, ApprovedBy: v.By, Users: v.Users, Groups: v.Groups, Trial: v.trial, LogArgs: v.LogArgs, Labels: v.Labels, Targets: v.Targets}
-	row.Approvers = v.Approvers
+	row := newRow{
+		Risk: v.Risk, ApprovedBy: v.By, Users: v.Users, Groups: v.Groups, Approvers: v.Approvers,
+		Trial: v.trial, LogArgs: v.LogArgs, Labels: v.Labels, Targets: v.Targets,
+	}
 	if v.Expires != Never {
 		row.Expires = v.Expires
 	}
@@ -174,5 +175,3 @@ func (p *Project) repin(table *yamledit.Document, name Name, old *policy.Row, by
 }
 
 const needsTaskWarning = "the server runs it only as a task, which mcpgate does not support, so it is hidden as not_supported"
-
-func (e Entry) needsTask() bool { return wire.NeedsTask(wire.AsObject(e.Definition)) }

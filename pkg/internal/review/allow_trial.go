@@ -74,7 +74,7 @@ func (p *Project) StartTrial(ctx context.Context, servers, except []string, verd
 	return started, err
 }
 
-// trialGrants parts the names without a row into those to try and those excepted. An exception that names nothing is an error,
+// trialGrants divides the names without a row into those to try and those excepted. An exception that names nothing is an error,
 // since a typo would otherwise allow the very tool that it was meant to keep out.
 func (p *Project) trialGrants(servers, except []string, verdict Verdict) (grants []Grant, excepted []Name, err error) {
 	var spellings []string

@@ -37,17 +37,13 @@ func (p *Project) checkBaselines(ctx context.Context) (failures []Failure) {
 		for _, name := range p.namesToTry() {
 			in := p.input(name, personas[who].User)
 			in.Time = personas[who].Time
-			if name.Kind == policy.KindServer {
-				in.Phase = policy.Connect
-				in.Name = ""
-			}
 			decision := decider.Decide(ctx, in).Decision(nil)
 			if decision.Layer == "" || refusedServers[name.Server] {
 				continue
 			}
 			place := p.Policy.Locate("golden", who)
 			if name.Kind == policy.KindServer {
-				refusedServers[name.Server] = true // which says it all about its names
+				refusedServers[name.Server] = true // so its names are not reported one by one
 				place = p.Policy.Locate("servers", name.Server)
 			}
 			failures = append(failures, Failure{Place: place, Message: fmt.Sprintf("%s: %s would lose it (%s)", name, who, decision)})

@@ -129,3 +129,49 @@ func (p *Project) Names() (names []string) {
 	slices.Sort(names)
 	return names
 }
+
+// entry returns that of a tool or prompt. A nil catalog has none.
+func (c *Catalog) entry(name Name) Entry {
+	if c == nil {
+		return Entry{}
+	}
+	return c.entries(name.Kind)[name.Name]
+}
+
+func (c *Catalog) command() string {
+	if c.URL != "" {
+		return c.URL
+	}
+	return commandLine(c.Launch)
+}
+
+func commandLine(words []string) string {
+	quoted := slices.Clone(words)
+	for i, word := range words {
+		if word == "" || strings.ContainsAny(word, " \t\n'\"") {
+			quoted[i] = fmt.Sprintf("%q", word)
+		}
+	}
+	return strings.Join(quoted, " ")
+}
+
+// schema is a tool's input schema, or a prompt's arguments in the same form.
+func (e Entry) schema() schema {
+	definition := asSchema(e.Definition)
+	if definition["inputSchema"] != nil {
+		return asSchema(definition["inputSchema"])
+	}
+	properties := map[string]map[string]string{}
+	required := []string{}
+	for _, raw := range definition.list("arguments") {
+		argument := asSchema(raw)
+		properties[argument.text("name")] = map[string]string{"type": "string", "description": argument.text("description")}
+		if argument["required"].Kind() == 't' {
+			required = append(required, argument.text("name"))
+		}
+	}
+	return schema{"type": wire.JSON("object"), "properties": wire.JSON(properties), "required": wire.JSON(required)}
+}
+
+// needsTask reports whether the server runs the tool only as a task.
+func (e Entry) needsTask() bool { return wire.NeedsTask(wire.AsObject(e.Definition)) }

@@ -10,12 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/open-policy-agent/opa/v1/util"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/fileutil"
 	"github.com/mcpgate/mcpgate/pkg/internal/policy"
-	"github.com/mcpgate/mcpgate/pkg/internal/wire"
 )
 
 var dataPath = regexp.MustCompile(`^[A-Za-z_]\w*(\.[A-Za-z_]\w*)*$`)
@@ -83,17 +81,4 @@ func readData(file string) (name string, text []byte, err error) {
 		return name, text, nil
 	}
 	return "", nil, fmt.Errorf("%s must hold a list or a mapping: write [] for an empty list", file)
-}
-
-// addRoot makes the manifest's roots cover a folder, if it has roots.
-func addRoot(files policy.Files, folder string) {
-	manifest := wire.AsObject(files[policy.ManifestFile])
-	var roots []string
-	if json.Unmarshal(manifest["roots"], &roots) != nil || roots == nil {
-		return
-	}
-	if !slices.ContainsFunc(roots, func(root string) bool { return root == "" || strings.HasPrefix(folder+"/", root+"/") }) {
-		manifest["roots"] = wire.JSON(append(roots, folder))
-		files[policy.ManifestFile] = wire.JSON(manifest)
-	}
 }

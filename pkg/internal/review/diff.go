@@ -154,9 +154,7 @@ func (p *Project) launchChanges(ctx context.Context, server string) (details []s
 		details = []string{"a new server: " + catalog.command()}
 		table = new(policy.Table)
 	} else {
-		in := p.input(Name{Server: server}, policy.User{})
-		in.Phase = policy.Connect
-		in.Kind = policy.KindServer
+		in := p.input(Name{Kind: policy.KindServer, Server: server}, policy.User{})
 		if p.Policy.Decider().Decide(ctx, in).Reason() != policy.ServerPin {
 			return nil
 		}
@@ -208,23 +206,22 @@ func (p *Project) UnrecordedLaunches(entries []config.Server) (changes []Change)
 	return changes
 }
 
-// input asks whether a name is listed, with the facts that were recorded.
-func (p *Project) input(name Name, user policy.User) *policy.Input {
-	in := &policy.Input{Phase: policy.List, Kind: name.Kind, User: user, Name: name.Name, Time: policy.Now()}
-	in.Server.Name = name.Server
-	if catalog := p.Catalogs[name.Server]; catalog != nil {
-		in.Server = policy.Server{
-			Name: name.Server, Launch: catalog.Launch, URL: catalog.URL, Cwd: catalog.Cwd,
-			Env: catalog.Env, EnvValues: catalog.EnvValues, Version: catalog.Version,
-		}
-		if name.Kind != policy.KindResource {
-			in.Pin = catalog.entries(name.Kind)[name.Name].Pin
+// envChanges says how the recorded variables differ from what a table allows.
+func envChanges(env policy.Env, catalog *Catalog) (details []string) {
+	added := slices.DeleteFunc(slices.Clone(catalog.Env), func(name string) bool { return slices.Contains(env.Names, name) })
+	if len(added) > 0 {
+		details = append(details, "new variables: "+strings.Join(added, ", "))
+	}
+	for _, name := range slices.Sorted(maps.Keys(env.Pinned)) {
+		value, recorded := catalog.EnvValues[name]
+		switch pinned := env.Pinned[name]; {
+		case !slices.Contains(catalog.Env, name):
+			details = append(details, fmt.Sprintf("variable %s: %q → not set", name, pinned))
+		case !recorded:
+			details = append(details, fmt.Sprintf("variable %s: %q → a value that is not on record", name, pinned))
+		case value != pinned:
+			details = append(details, fmt.Sprintf("variable %s: %q → %q", name, pinned, value))
 		}
 	}
-	in.Server.Sandbox = string(p.Policy.Servers[name.Server].SandboxLevel())
-	if name.Kind == policy.KindResource {
-		in.Name = ""
-		in.URI = name.Name
-	}
-	return in
+	return details
 }

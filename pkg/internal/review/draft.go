@@ -11,7 +11,7 @@ import (
 	"github.com/mcpgate/mcpgate/pkg/internal/policy"
 )
 
-// draft makes the host's schema from the server's, with fixtures that really pass and really fail.
+// draft makes a row's schema from the server's, with fixtures that really pass and really fail.
 func draft(entry Entry, examples []jsontext.Value, ignored []string) (jsontext.Value, policy.Fixtures, error) {
 	const askForExample = `give real arguments with --example '{"name": "value"}'`
 	var parsed []args.Object
@@ -30,19 +30,21 @@ func draft(entry Entry, examples []jsontext.Value, ignored []string) (jsontext.V
 		parsed = append(parsed, arguments)
 	}
 	source := entry.schema()
-	if len(examples) > 0 && len(source.declared(source)) == 0 && source["additionalProperties"].Kind() != 'f' {
+	namesNothing := len(source.declared(source)) == 0
+	others := source["additionalProperties"].Kind()
+	if namesNothing && others != 'f' && len(examples) > 0 {
 		source = infer(parsed)
-	} else if open := source["additionalProperties"].Kind(); !source.describesArguments() || len(source.declared(source)) == 0 && (open == 't' || open == '{') {
+	} else if namesNothing && (others == 't' || others == '{') || !source.describesArguments() {
 		return nil, policy.Fixtures{}, errors.New("the server's input schema is empty or free-form, so nothing says what it takes: " + askForExample + ", and the schema is made from them")
 	}
-	seeded := seed(source)
-	validator, err := args.CompileSchema(seeded)
+	drafted := rowSchemaFrom(source)
+	validator, err := args.CompileSchema(drafted)
 	if err != nil {
 		return nil, policy.Fixtures{}, fmt.Errorf("the server's input schema can't be used (%w): write its row by hand", err)
 	}
 	fixtures := policy.Fixtures{Accept: examples}
 	if len(examples) == 0 {
-		fixtures.Accept = []jsontext.Value{sample(asSchema(seeded))}
+		fixtures.Accept = []jsontext.Value{sample(asSchema(drafted))}
 	}
 	for _, fixture := range fixtures.Accept {
 		if err := check(validator, fixture); err != nil && len(examples) == 0 {
@@ -55,5 +57,5 @@ func draft(entry Entry, examples []jsontext.Value, ignored []string) (jsontext.V
 	if fixtures.Reject == nil {
 		return nil, fixtures, errors.New("the server's input schema admits any arguments: write its row by hand")
 	}
-	return seeded, fixtures, nil
+	return drafted, fixtures, nil
 }

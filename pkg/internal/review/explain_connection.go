@@ -41,7 +41,7 @@ func (p *Project) explainConnection(ctx context.Context, in *policy.Input) *Expl
 	return Trace(ctx, p.Policy, in, p.layered().Decide(ctx, &asked).Decision(refusal))
 }
 
-// AddressRefusal returns the host's refusal of a host:port that is plainly internal and not spelled out in net, or nil.
+// AddressRefusal returns mcpgate's own refusal of a host:port that is plainly internal and not spelled out in net, or nil.
 func AddressRefusal(box *policy.Sandbox, destination string) *policy.Refusal {
 	to := destinationOf(destination)
 	addresses := egress.FixedAddresses(to.Host)

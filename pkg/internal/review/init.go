@@ -51,7 +51,7 @@ func Init(ctx context.Context, opts InitOptions) ([]Recording, error) {
 	files := policy.Library()
 	files[policy.ManifestFile] = []byte("{}\n")
 	files["rules/rules.rego"] = template("rules.rego")
-	p, err := load(ctx, settings.Policy.Source, files)
+	p, err := Load(ctx, settings.Policy.Source, files)
 	if err != nil {
 		return nil, err
 	}
@@ -170,7 +170,7 @@ func (p *Project) admitAll(ctx context.Context, opts InitOptions, recorder Recor
 				recorder.Say("warning: " + recording.Server + ": " + warning)
 			}
 			if ready[i].Reaches(list.Vars, opts.Settings.HostFiles()) {
-				recorder.Say(fmt.Sprintf("warning: %s is given a folder that holds this project, so the host will not start it: "+
+				recorder.Say(fmt.Sprintf("warning: %s is given a folder that holds this project, so mcpgate will not start it: "+
 					"move the project, narrow the folder, or set allow_host_files: true in its table", recording.Server))
 			}
 		} else {

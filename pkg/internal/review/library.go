@@ -5,10 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/compare"
 	"github.com/mcpgate/mcpgate/pkg/internal/policy"
@@ -17,13 +14,19 @@ import (
 // ErrNoLibraryCopy is the answer of [RefreshLibrary] for a bundle that can only use the built-in library.
 var ErrNoLibraryCopy = errors.New("this bundle has no copy of the library to refresh: it uses the one that is built into mcpgate")
 
-func isLibraryFile(name string, _ []byte) bool { return strings.HasPrefix(name, "mcpgate/") }
+// LibraryFolder begins the name of each file of a bundle's copy of the library.
+const LibraryFolder = "mcpgate/"
+
+// LibraryCopy returns those of a bundle's files that are its copy of the library.
+func LibraryCopy(files policy.Files) policy.Files {
+	library := maps.Clone(files)
+	maps.DeleteFunc(library, func(name string, _ []byte) bool { return !strings.HasPrefix(name, LibraryFolder) })
+	return library
+}
 
 // staleLibrary lists the files in which the bundle's copy, if it has one, differs from the built-in library.
 func (p *Project) staleLibrary() (stale []string) {
-	copied := maps.Clone(p.files)
-	library := policy.Library()
-	maps.DeleteFunc(copied, func(name string, text []byte) bool { return !isLibraryFile(name, text) })
+	copied, library := LibraryCopy(p.files), policy.Library()
 	for _, name := range compare.Keys(copied, library) {
 		if len(copied) > 0 && !bytes.Equal(bytes.ReplaceAll(copied[name], []byte("\r\n"), []byte("\n")), library[name]) {
 			stale = append(stale, name)
@@ -39,24 +42,14 @@ func RefreshLibrary(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	p := &Project{Dir: dir, saved: saved, files: maps.Clone(saved)}
-	maps.DeleteFunc(p.files, isLibraryFile)
-	hadCopy := len(p.files) < len(saved)
-	if !hadCopy && !hasRoomForLibrary(saved[policy.ManifestFile]) {
+	old := LibraryCopy(saved)
+	if len(old) == 0 && !rootsCover(saved, "mcpgate") {
 		return ErrNoLibraryCopy
+	}
+	p := &Project{Dir: dir, saved: saved, files: maps.Clone(saved)}
+	for name := range old {
+		delete(p.files, name)
 	}
 	maps.Copy(p.files, policy.Library())
 	return p.Commit(ctx)
-}
-
-// hasRoomForLibrary reports whether a manifest's roots permit the library's packages.
-func hasRoomForLibrary(manifest []byte) bool {
-	var declared struct {
-		Roots []string `json:"roots"`
-	}
-	_ = json.Unmarshal(manifest, &declared) // the manifest is optional, and compiling reports one that is malformed
-	hasRoot := func(wanted string) bool {
-		return slices.ContainsFunc(declared.Roots, func(root string) bool { return strings.Trim(root, "/") == wanted })
-	}
-	return declared.Roots == nil || hasRoot("") || hasRoot("mcpgate")
 }

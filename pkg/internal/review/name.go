@@ -50,3 +50,6 @@ func (n Name) label() string {
 
 // namedKinds are the kinds whose every name needs a verdict.
 var namedKinds = []policy.Kind{policy.KindTool, policy.KindPrompt}
+
+// offeredKinds are all that a catalog holds.
+var offeredKinds = []policy.Kind{policy.KindTool, policy.KindPrompt, policy.KindResource}

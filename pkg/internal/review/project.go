@@ -50,10 +50,11 @@ func Open(ctx context.Context, dir string) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	return load(ctx, dir, files)
+	return Load(ctx, dir, files)
 }
 
-func load(ctx context.Context, dir string, files policy.Files) (p *Project, err error) {
+// Load compiles files that need not lie in a folder, such as those of another revision. Errors name them as under dir.
+func Load(ctx context.Context, dir string, files policy.Files) (p *Project, err error) {
 	p = &Project{Dir: dir, saved: files, files: maps.Clone(files), edits: map[string]*yamledit.Document{}}
 	p.Policy, err = policy.Compile(ctx, dir, files)
 	if err != nil {

@@ -99,7 +99,7 @@ func (p *Project) compareWithOutside(ctx context.Context, r Recorder, server con
 // sameOffer reports whether two catalogs have the same names with the same definitions.
 func sameOffer(known, live *Catalog) bool {
 	samePin := func(a, b Entry) bool { return a.Pin == b.Pin || a.Pin == b.exactPin }
-	return !slices.ContainsFunc([]policy.Kind{policy.KindTool, policy.KindPrompt, policy.KindResource}, func(kind policy.Kind) bool {
+	return !slices.ContainsFunc(offeredKinds, func(kind policy.Kind) bool {
 		return !maps.EqualFunc(known.entries(kind), live.entries(kind), samePin)
 	})
 }
@@ -126,7 +126,7 @@ func (p *Project) Widen(ctx context.Context, server string, more Access) (Access
 
 // addAccess stages what a table's sandbox lacks of more. It gives a sandbox to a table that has none.
 func addAccess(table *yamledit.Document, old *policy.Sandbox, more Access) {
-	more = more.beyond(accessOf(old))
+	more = more.without(accessOf(old))
 	if !old.IsFull() {
 		table.Set(yamledit.Block(more), "sandbox")
 		return

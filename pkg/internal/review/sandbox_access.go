@@ -43,9 +43,9 @@ func (a Access) With(b Access) Access {
 	return Access{Read: union(a.Read, b.Read), Write: union(a.Write, b.Write), Net: union(a.Net, b.Net)}
 }
 
-// beyond leaves out what is given already, and each entry that another one covers.
-func (a Access) beyond(given Access) Access {
-	a = a.With(Access{})
+// without leaves out what is given already, and each entry that another one covers.
+func (a Access) without(given Access) Access {
+	a = a.With(Access{}) // a sorted copy
 	var rest Access
 	for _, path := range a.Write { // a folder comes before what it holds
 		if !isUnder(path, given.Write, rest.Write) {
@@ -131,9 +131,11 @@ var programFolders = []string{"/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/lo
 
 // holdsHome reports whether a path is a home folder, or lies above one.
 func holdsHome(path string) bool {
+	if path == "/" || path == "/home" || filepath.Dir(path) == "/home" {
+		return true
+	}
 	home, err := os.UserHomeDir()
-	return slices.Contains([]string{"/", "/home"}, filepath.Dir(path)) && fileutil.Contains(path, filepath.Join("/home", filepath.Base(path))) ||
-		err == nil && fileutil.Contains(path, home)
+	return err == nil && fileutil.Contains(path, home)
 }
 
 var hostPattern = regexp.MustCompile(`^(\*|(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*)$`)

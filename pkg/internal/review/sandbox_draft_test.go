@@ -56,7 +56,7 @@ func TestADraftGivesWhatTheLaunchNames(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got := strings.NewReplacer(dir, "DIR", "'", "").Replace(draft.beyond(Access{}).Command("sandbox", "s"))
+		got := strings.NewReplacer(dir, "DIR", "'", "").Replace(draft.without(Access{}).Command("sandbox", "s"))
 		if diff := cmp.Diff(strings.TrimSpace("mcpgate sandbox s "+test.want), got); diff != "" {
 			t.Errorf("%s: %s", test.launch, diff)
 		}

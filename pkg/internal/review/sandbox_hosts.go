@@ -19,7 +19,7 @@ var (
 	keywordPort = regexp.MustCompile(`(?i)(?:^|[\s;])port=(\d+)`)
 
 	hostLabel = regexp.MustCompile(`(?i)^(.*)host(?:name)?$`)
-	// The host fetches a runner's package, so the server needs no registry.
+	// mcpgate fetches a runner's package, so the server needs no registry.
 	registryLabel = regexp.MustCompile(`(?i)registry$|index([_-]url)?$`)
 
 	// By a URL's scheme, or by what comes before HOST in a name.
@@ -76,7 +76,7 @@ func hostsInDSN(text string) []string {
 	return netEntry(match[1], usualPorts["postgres"])
 }
 
-// hostInSetting reads one such as PGHOST or --host, with the port that its namesake gives.
+// hostInSetting reads one such as PGHOST or --host, with the port from PGPORT or --port.
 func hostInSetting(field credential.Field, fields []credential.Field) []string {
 	match := hostLabel.FindStringSubmatch(field.Label)
 	if match == nil {

@@ -19,9 +19,9 @@ func describeSandbox(table *policy.Table, level sandbox.Level) string {
 		return fmt.Sprintf("full: beyond the system's and its own folders, it reads %s; writes %s; connects to %s",
 			listOrNothing(box.Read), listOrNothing(box.Write), listOrNothing(box.Net))
 	case level == sandbox.Shield:
-		return "shield: the host's files and other processes are closed to it, but other files and the network are open"
+		return "shield: mcpgate's files and other processes are closed to it, but other files and the network are open"
 	}
-	return "none: it reaches all that its account can, the host's files too"
+	return "none: it reaches all that its account can, mcpgate's files too"
 }
 
 func listOrNothing(entries []string) string {
@@ -52,7 +52,7 @@ func (p *Project) sandboxNotes() []string {
 			strings.Join(shielded, ", "), strings.Join(shielded, " ")))
 	}
 	if lifted != nil {
-		notes = append(notes, fmt.Sprintf("sandbox: none lets %s read and change the host's own files: remove it to get the shield", strings.Join(lifted, ", ")))
+		notes = append(notes, fmt.Sprintf("sandbox: none lets %s read and change mcpgate's own files: remove it to get the shield", strings.Join(lifted, ", ")))
 	}
 	if containers != nil {
 		notes = append(notes, fmt.Sprintf("no sandbox reaches into the container of %s: limit its mounts and network in the launch", strings.Join(containers, ", ")))

@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"strings"
@@ -66,3 +67,5 @@ func (s schema) declared(root schema) wire.Object {
 func (s schema) describesArguments() bool {
 	return s["type"] != nil || s["properties"] != nil || len(s.declared(s)) > 0
 }
+
+func typeOf(s schema) string { return cmp.Or(strings.Join(s.texts("type"), " or "), "any") }

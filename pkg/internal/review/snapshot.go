@@ -50,8 +50,8 @@ type Recording struct {
 	entryMismatch error // how its type, headers or oauth in mcp.json differ from its table's
 }
 
-// ErrRoot is for a server that would run as root without permission.
-var ErrRoot = errors.New("it would run as root: set run_as to an unprivileged account, or pass --allow-root")
+// errRoot is for a server that would run as root without permission.
+var errRoot = errors.New("it would run as root: set run_as to an unprivileged account, or pass --allow-root")
 
 // Record reads the servers' catalogs, connecting as the host would. Each runs in the sandbox of its table, if it has one.
 func (p *Project) Record(ctx context.Context, r Recorder, servers []config.Server) []Recording {
@@ -76,7 +76,7 @@ func (p *Project) Record(ctx context.Context, r Recorder, servers []config.Serve
 func (p *Project) record(ctx context.Context, r Recorder, server config.Server, network *recordingNetwork) (*Catalog, error) {
 	table := p.Policy.Servers[server.Name]
 	if server.Command != "" && r.Account.IsRoot() && !r.AllowRoot && (table == nil || !table.AllowRoot) {
-		return nil, ErrRoot
+		return nil, errRoot
 	}
 	catalog := launchOf(server, table, r.Masker)
 	calls, err := p.snapshotCalls(server.Name)
@@ -115,23 +115,6 @@ func launchOf(server config.Server, table *policy.Table, masker credential.Maske
 	catalog := &Catalog{Cwd: facts.Cwd, Env: facts.Env, EnvValues: facts.EnvValues}
 	catalog.Launch, catalog.URL = withoutCredentials(server, masker)
 	return catalog
-}
-
-func (c *Catalog) command() string {
-	if c.URL != "" {
-		return c.URL
-	}
-	return commandLine(c.Launch)
-}
-
-func commandLine(words []string) string {
-	quoted := slices.Clone(words)
-	for i, word := range words {
-		if word == "" || strings.ContainsAny(word, " \t\n'\"") {
-			quoted[i] = fmt.Sprintf("%q", word)
-		}
-	}
-	return strings.Join(quoted, " ")
 }
 
 // Store stages a recording's catalog. It says how the server differs from what the bundle has on record: "" if it doesn't.
@@ -177,7 +160,7 @@ func (p *Project) onlyGainsValues(server string, old, now *Catalog) bool {
 func describeDrift(old, now *Catalog) string {
 	var added, removed, parts []string
 	changed := 0
-	for _, kind := range append(namedKinds, policy.KindResource) {
+	for _, kind := range offeredKinds {
 		was, is := old.entries(kind), now.entries(kind)
 		for _, name := range compare.Keys(was, is) {
 			before, after := was[name].Pin, is[name].Pin

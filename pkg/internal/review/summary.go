@@ -2,7 +2,6 @@ package review
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -41,24 +40,6 @@ func (p Parameter) String() string {
 	return fmt.Sprintf("%s (%s)", p.Name, p.Type)
 }
 
-// schema is a tool's input schema, or a prompt's arguments in the same form.
-func (e Entry) schema() schema {
-	definition := asSchema(e.Definition)
-	if definition["inputSchema"] != nil {
-		return asSchema(definition["inputSchema"])
-	}
-	properties := map[string]map[string]string{}
-	required := []string{}
-	for _, raw := range definition.list("arguments") {
-		argument := asSchema(raw)
-		properties[argument.text("name")] = map[string]string{"type": "string", "description": argument.text("description")}
-		if argument["required"].Kind() == 't' {
-			required = append(required, argument.text("name"))
-		}
-	}
-	return schema{"type": wire.JSON("object"), "properties": wire.JSON(properties), "required": wire.JSON(required)}
-}
-
 func (p *Project) summarize(name Name, entry Entry) Summary {
 	definition := wire.AsObject(entry.Definition)
 	input := entry.schema()
@@ -73,30 +54,30 @@ func (p *Project) summarize(name Name, entry Entry) Summary {
 		summary.Parameters = append(summary.Parameters, parameter(input, name, asSchema(declared[name])))
 	}
 	for _, key := range []string{"title", "annotations", "inputSchema"} {
-		summary.Other = append(summary.Other, prose(key, definition[key])...)
+		summary.Other = append(summary.Other, otherTexts(key, definition[key])...)
 	}
 	return summary
 }
 
 var (
-	parameterText = regexp.MustCompile(`^inputSchema\.properties\.[^.]+\.description$`)
-	structure     = regexp.MustCompile(`\.(type|required|\$schema|\$ref|format|x-mcp-header)$`)
+	parameterText     = regexp.MustCompile(`^inputSchema\.properties\.[^.]+\.description$`)
+	structuralKeyword = regexp.MustCompile(`\.(type|required|\$schema|\$ref|format|x-mcp-header)$`)
 )
 
-// prose lists the texts in a value, but for the parameters' own descriptions and the keywords of structure.
-func prose(path string, value jsontext.Value) (lines []string) {
+// otherTexts lists the texts in a value, but for the parameters' own descriptions and the keywords of structure.
+func otherTexts(path string, value jsontext.Value) (lines []string) {
 	members := wire.AsObject(value)
 	items := asList(value)
 	switch {
 	case members != nil:
 		for _, name := range slices.Sorted(maps.Keys(members)) {
-			lines = append(lines, prose(path+"."+name, members[name])...)
+			lines = append(lines, otherTexts(path+"."+name, members[name])...)
 		}
 	case len(items) > 0 && items[0].Kind() == '{':
 		for _, item := range items {
-			lines = append(lines, prose(path, item)...)
+			lines = append(lines, otherTexts(path, item)...)
 		}
-	case bytes.ContainsRune(value, '"') && !parameterText.MatchString(path) && !structure.MatchString(path):
+	case bytes.ContainsRune(value, '"') && !parameterText.MatchString(path) && !structuralKeyword.MatchString(path):
 		place := strings.NewReplacer("inputSchema.", "", "properties.", "").Replace(path)
 		lines = append(lines, place+": "+string(wire.JSON(value)))
 	}
@@ -106,5 +87,3 @@ func prose(path string, value jsontext.Value) (lines []string) {
 func parameter(input schema, name string, s schema) Parameter {
 	return Parameter{name, typeOf(s), slices.Contains(input.texts("required"), name), s.text("description")}
 }
-
-func typeOf(s schema) string { return cmp.Or(strings.Join(s.texts("type"), " or "), "any") }

@@ -30,7 +30,7 @@ var (
 // suspicions points out text in a definition that deserves a second look. It is an aid, not a filter.
 func (p *Project) suspicions(name Name, entry Entry) (found []string) {
 	definition := wire.AsObject(entry.Definition)
-	delete(definition, "icons") // never shown
+	delete(definition, "icons") // the model never reads them
 	untrusted.MapStrings(wire.JSON(definition), func(text string) string {
 		flat := strings.NewReplacer("\r", " ", "\n", " ", "\t", " ").Replace(text)
 		if revealed := untrusted.Line(flat); revealed != flat {

@@ -10,7 +10,7 @@ import (
 // The tests that the order of a report, or the host's own checks, depend on.
 const (
 	reviewTest   = "test_every_catalog_name_is_reviewed"
-	sightTest    = "test_each_persona_sees_exactly_its_golden_list"
+	listTest     = "test_each_persona_sees_exactly_its_golden_list"
 	refusalTest  = "test_every_other_name_is_refused_at_call_time"
 	fixtureTest  = "test_accept_fixtures_are_allowed"
 	rulesCheck   = "every_rule_can_hold"
@@ -19,7 +19,7 @@ const (
 )
 
 // causalOrder lists tests so that a failure of one may explain those of the later ones. All others follow.
-var causalOrder = []string{reviewTest, expiryCheck, rulesCheck, sightTest, refusalTest, fixtureTest, fixtureCheck}
+var causalOrder = []string{reviewTest, expiryCheck, rulesCheck, listTest, refusalTest, fixtureTest, fixtureCheck}
 
 // foldFrom is how many failures must differ only in their subject to be shown as one.
 const foldFrom = 4

@@ -103,7 +103,8 @@ func (m mender) mend(ctx context.Context, fixture acceptFixture) jsontext.Value 
 				break
 			}
 			if left := m.countRefusals(ctx, changed); left < refusals {
-				fixture, refusals = changed, left
+				fixture = changed
+				refusals = left
 			}
 		}
 	}

@@ -66,7 +66,7 @@ func (p *Project) argumentSchemas(name Name) func() []*args.Schema {
 			schemas = append(schemas, row.Schema)
 		}
 		if isOffered {
-			if closed, err := args.CompileSchema(seed(offered)); err == nil {
+			if closed, err := args.CompileSchema(rowSchemaFrom(offered)); err == nil {
 				schemas = append(schemas, closed)
 			}
 		}

@@ -29,7 +29,7 @@ func deadConditions(t *testing.T, rules string, servers bool) string {
     to: {type: array, items: {properties: {email: {type: string}}, additionalProperties: false}}, headers: {type: object},
     priority: {enum: [LOW, HIGH]}}}}}}`)
 	}
-	p, err := load(t.Context(), "policy", files)
+	p, err := Load(t.Context(), "policy", files)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -103,6 +103,7 @@ func (c condition) passing(qs questions, values ...string) questions {
 	return qs.where(func(q *question) bool {
 		return slices.ContainsFunc(values, func(value string) bool {
 			if c.field == nameField && q.Kind == policy.KindEgress {
+				// The name of a connection is any host:port, so all that looks like one, or like a part of one, may match.
 				return strings.Contains(value, ":") || c.affix != nil && q.hasNetwork && strings.Contains(value, ".")
 			}
 			return c.matches(q.value(c.field), value)

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/open-policy-agent/opa/v1/ast"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/policy"

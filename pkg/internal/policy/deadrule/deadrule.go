@@ -1,7 +1,8 @@
 // Package deadrule finds the conditions in a team's rules that can never hold, such as one on a tool that no server has.
 //
 // It lists every question that the host could ask, and follows each rule's body, keeping the questions that its
-// conditions let through. What it does not understand lets all through, so doubt reports nothing. It keeps no state.
+// conditions let through. A condition that it does not understand lets every question through, and is never reported.
+// It keeps no state.
 package deadrule
 
 import (
@@ -18,8 +19,8 @@ import (
 	"github.com/mcpgate/mcpgate/pkg/internal/policy/engine"
 )
 
-// Waiver is the comment that turns the check off for its own line and the next.
-const Waiver = "mcpgate:ignore"
+// waiver is the comment that turns the check off for its own line and the next.
+const waiver = "mcpgate:ignore"
 
 // maxBodies bounds the work on helpers that call each other many times over.
 const maxBodies = 100_000
@@ -109,6 +110,6 @@ func (a *analysis) isWaived(at *ast.Location) bool {
 	}
 	return slices.ContainsFunc(a.policy.Modules()[at.File].Comments, func(comment *ast.Comment) bool {
 		isNear := comment.Location.Row == at.Row || comment.Location.Row == at.Row-1
-		return isNear && strings.HasPrefix(strings.TrimSpace(string(comment.Text)), Waiver)
+		return isNear && strings.HasPrefix(strings.TrimSpace(string(comment.Text)), waiver)
 	})
 }

@@ -1,7 +1,6 @@
 package deadrule
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -151,8 +150,6 @@ func texts(terms []*ast.Term) (found []string, complete bool) {
 	}
 	return found, len(found) == len(terms)
 }
-
-func (vars bindings) clone() bindings { return maps.Clone(vars) }
 
 // takesArgumentName reports whether a function is one of the library's whose first parameter names an argument.
 func takesArgumentName(p *policy.Policy, function ast.Ref) bool {

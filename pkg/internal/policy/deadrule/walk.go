@@ -2,6 +2,7 @@ package deadrule
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/open-policy-agent/opa/v1/ast"
@@ -85,7 +86,8 @@ func (a *analysis) require(expr *ast.Expr, w walk) questions {
 	left := a.enter(ref, operands, w)
 	if left == nil && !w.isNested {
 		anywhere := w
-		anywhere.scope, anywhere.rule = a.all, ""
+		anywhere.scope = a.all
+		anywhere.rule = ""
 		// A helper that holds nowhere has a problem at its own line.
 		if a.enter(ref, operands, anywhere) != nil {
 			message := fmt.Sprintf("%v never holds for %s", ref, describe(w.scope))
@@ -105,7 +107,9 @@ func (a *analysis) enter(ref ast.Ref, operands []*ast.Term, w walk) questions {
 				inner.vars[name] = a.resolve(operands[i], w.vars)
 			}
 		}
-		if rule.Head.Value == nil || !rule.Default || !rule.Head.Value.Equal(ast.BooleanTerm(false)) || len(operands) > len(rule.Head.Args) {
+		// A default of false never makes the helper hold, unless the caller takes the value in one more operand.
+		isDefaultFalse := rule.Default && rule.Head.Value != nil && rule.Head.Value.Equal(ast.BooleanTerm(false))
+		if !isDefaultFalse || len(operands) > len(rule.Head.Args) {
 			left = slices.Concat(left, a.follow(rule.Body, rule.Head, inner))
 		}
 	}
@@ -124,7 +128,8 @@ func (a *analysis) inspect(expr *ast.Expr, w walk) questions {
 		switch node := node.(type) {
 		case ast.Body:
 			nested := w
-			nested.vars, nested.isNested = w.vars.clone(), true
+			nested.vars = maps.Clone(w.vars)
+			nested.isNested = true
 			a.follow(node, nil, nested)
 			return true
 		case ast.Ref:

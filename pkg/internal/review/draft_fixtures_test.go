@@ -1,6 +1,8 @@
 package review
 
-import "testing"
+import (
+	"testing"
+)
 
 func TestTheLengthOfASampleCountsCharacters(t *testing.T) {
 	t.Parallel()

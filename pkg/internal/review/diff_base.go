@@ -1,22 +1,13 @@
 package review
 
 import (
-	"context"
-	"maps"
 	"slices"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/compare"
-	"github.com/mcpgate/mcpgate/pkg/internal/pin"
 	"github.com/mcpgate/mcpgate/pkg/internal/policy"
-	"github.com/mcpgate/mcpgate/pkg/internal/policy/suite"
 )
 
 const unexplainedPin = "nothing that was recorded differs: the change is in a masked credential, or the pin was edited"
-
-// Load compiles files that need not lie in a folder, such as those of another revision. Errors name them as under dir.
-func Load(ctx context.Context, dir string, files policy.Files) (*Project, error) {
-	return load(ctx, dir, files)
-}
 
 // DefinitionsSince says how the definitions of the allowed names differ from those that base allowed.
 // That of a newly allowed name is given whole.
@@ -81,46 +72,4 @@ func (p *Project) pinned(name Name) Entry {
 		}
 	}
 	return Entry{}
-}
-
-// entry returns that of a tool or prompt. A nil catalog has none.
-func (c *Catalog) entry(name Name) Entry {
-	if c == nil {
-		return Entry{}
-	}
-	return c.entries(name.Kind)[name.Name]
-}
-
-// Sees returns the names that policy lists for a user at a time, of those that are offered or have a row.
-// A server without a catalog is taken to be as its table says.
-func (p *Project) Sees(ctx context.Context, persona suite.Persona) map[string]bool {
-	names := p.rowNames()
-	for server, catalog := range p.Catalogs {
-		for _, kind := range []policy.Kind{policy.KindTool, policy.KindPrompt, policy.KindResource} {
-			for key := range maps.Keys(catalog.entries(kind)) {
-				names = append(names, Name{kind, server, key})
-			}
-		}
-	}
-	seen := map[string]bool{}
-	for _, name := range names {
-		in := p.input(name, persona.User)
-		in.Time = persona.Time
-		if p.Catalogs[name.Server] == nil {
-			in.Server = p.Policy.Servers[name.Server].AsPinned(name.Server)
-			in.Pin = p.row(name).Pin
-		}
-		if p.Policy.Decider().Decide(ctx, in).Allowed() {
-			seen[name.label()] = true
-		}
-	}
-	return seen
-}
-
-// sorted returns the entry with its unordered lists in order, so that they compare alike.
-func (e Entry) sorted() Entry {
-	if definition, err := pin.Sorted(e.Definition); err == nil {
-		e.Definition = definition
-	}
-	return e
 }

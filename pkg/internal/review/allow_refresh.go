@@ -39,10 +39,10 @@ func (p *Project) refreshSchema(table *yamledit.Document, name Name, entry Entry
 	if !entry.schema().describesArguments() {
 		return &row, []string{"the server's says nothing, so the row's stays"}, nil
 	}
-	theirs := seed(entry.schema())
+	theirs := rowSchemaFrom(entry.schema())
 	base := theirs // without the earlier one, each difference counts as a person's
 	if earlier := p.draftedFrom(name); earlier != nil {
-		base = seed(asSchema(earlier))
+		base = rowSchemaFrom(asSchema(earlier))
 	}
 	var m schemaMerge
 	merged := m.schema("arguments", base, row.RawSchema, theirs)

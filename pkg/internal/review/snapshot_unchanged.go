@@ -44,3 +44,11 @@ func unpinnedAndStillFits(row *policy.Row, recorded, live Entry) bool {
 	return row != nil && row.Pin == policy.NoPin && recorded.needsTask() == live.needsTask() &&
 		slices.Equal(schemaMismatches(row, recorded), schemaMismatches(row, live))
 }
+
+// sorted returns the entry with its unordered lists in order, so that they compare alike.
+func (e Entry) sorted() Entry {
+	if definition, err := pin.Sorted(e.Definition); err == nil {
+		e.Definition = definition
+	}
+	return e
+}

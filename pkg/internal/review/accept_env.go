@@ -2,35 +2,13 @@ package review
 
 import (
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/policy"
 	"github.com/mcpgate/mcpgate/pkg/internal/yamledit"
 )
-
-// envChanges says how the recorded variables differ from what a table allows.
-func envChanges(env policy.Env, catalog *Catalog) (details []string) {
-	added := slices.DeleteFunc(slices.Clone(catalog.Env), func(name string) bool { return slices.Contains(env.Names, name) })
-	if len(added) > 0 {
-		details = append(details, "new variables: "+strings.Join(added, ", "))
-	}
-	for _, name := range slices.Sorted(maps.Keys(env.Pinned)) {
-		value, recorded := catalog.EnvValues[name]
-		switch pinned := env.Pinned[name]; {
-		case !slices.Contains(catalog.Env, name):
-			details = append(details, fmt.Sprintf("variable %s: %q → not set", name, pinned))
-		case !recorded:
-			details = append(details, fmt.Sprintf("variable %s: %q → a value that is not on record", name, pinned))
-		case value != pinned:
-			details = append(details, fmt.Sprintf("variable %s: %q → %q", name, pinned, value))
-		}
-	}
-	return details
-}
 
 // acceptEnv makes a table's env fit the catalog. A list becomes a map once there is a value to pin.
 func (p *Project) acceptEnv(table *yamledit.Document, old policy.Env, catalog *Catalog, done *Acceptance) error {
@@ -89,7 +67,7 @@ func listToMap(table *yamledit.Document) {
 	table.Set(mapping, "env")
 }
 
-// quoted keeps OPA from reading a value such as on or no as a boolean.
+// quoted keeps a reader of YAML 1.1 from taking a value such as on or no for a boolean.
 func quoted(value string) *yaml.Node {
 	node := yamledit.Text(value)
 	node.Style = yaml.DoubleQuotedStyle

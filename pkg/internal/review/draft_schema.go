@@ -15,8 +15,8 @@ import (
 	"github.com/mcpgate/mcpgate/pkg/internal/wire"
 )
 
-// seed turns a server's schema into the host's: the same, but closed to properties that it doesn't name.
-func seed(server schema) jsontext.Value {
+// rowSchemaFrom turns a server's schema into a row's: the same, but closed to properties that it doesn't name.
+func rowSchemaFrom(server schema) jsontext.Value {
 	root := maps.Clone(server)
 	if target := root.resolve(server); root["$ref"] != nil {
 		delete(root, "$ref")
@@ -147,4 +147,31 @@ func inferValue(value any) schema {
 		return schema{"type": wire.JSON("boolean")}
 	}
 	return schema{"type": wire.JSON("null")}
+}
+
+// rewriteNullable rewrites OpenAPI's nullable: true, which JSON Schema ignores, in the keywords that it enforces.
+func (s schema) rewriteNullable() {
+	if s["nullable"].Kind() != 't' {
+		return
+	}
+	delete(s, "nullable")
+	null := jsontext.Value("null")
+	if types := s.texts("type"); types != nil && !slices.Contains(types, "null") {
+		s["type"] = wire.JSON(append(types, "null"))
+	}
+	if choices := s.list("enum"); choices != nil && !slices.ContainsFunc(choices, func(v jsontext.Value) bool { return v.Kind() == 'n' }) {
+		s["enum"] = wire.JSON(append(choices, null))
+	}
+
+	// These keywords can't be told to pass null, so they become one of two branches.
+	rest := schema{}
+	for _, keyword := range append([]string{"$ref", "const"}, branchKeywords...) {
+		if s[keyword] != nil {
+			rest[keyword] = s[keyword]
+			delete(s, keyword)
+		}
+	}
+	if len(rest) > 0 {
+		s["anyOf"] = wire.JSON([]schema{rest, {"type": wire.JSON("null")}})
+	}
 }

@@ -110,15 +110,7 @@ func (p *Project) AcceptEntry(list *config.ServerList, done *Acceptance) error {
 	if at < 0 || (list.Servers[at].URL == "") != (p.Catalogs[done.Server].URL == "") {
 		return nil
 	}
-	old := p.Policy.Servers[done.Server]
-	var table *yamledit.Document
-	var err error
-	if old == nil {
-		old = new(policy.Table)
-		table, err = p.document("servers/"+done.Server, tableHeader)
-	} else {
-		table, err = p.table(done.Server)
-	}
+	table, old, err := p.tableOrNew(done.Server)
 	if err != nil {
 		return err
 	}
