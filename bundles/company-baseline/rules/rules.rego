@@ -26,7 +26,7 @@ hide contains "contractors get no private data" if {
 	"private" in input.labels
 }
 
-# A label is the team's claim. Detectors look at the result itself.
+# A team may forget the label private, so detectors also look at the result itself.
 redact contains detector if {
 	_is_contractor
 	some detector in ["card", "email", "iban", "ssn"]
@@ -34,7 +34,7 @@ redact contains detector if {
 
 _is_destructive if input.risk == "destructive"
 
-# A risk is the team's claim. The name is the server's.
+# A team chooses a row's risk, and may choose too low a one. It can't choose the tool's name.
 _is_destructive if {
 	some word in regex.find_n(`[A-Z]?[a-z]+|[A-Z]+`, input.name, -1)
 	lower(word) in company.destructive_words

@@ -3,7 +3,8 @@ package mcpgate.golden
 
 import future.keywords.not
 
-# A script is one argument, but a runner in it counts all the same. It may quote another script.
+# The words of a launch. A script, as in sh -c "npx name", is split into its own words.
+# That is done twice, since a script may quote another one.
 _words(launch) := _split_scripts(_split_scripts(launch))
 
 _split_scripts(arguments) := [word | some argument in arguments; some word in _split_script(argument)]
@@ -16,7 +17,8 @@ _split_script(argument) := words if {
 	]
 } else := [argument]
 
-# A path may have spaces too, but then the runner is its last piece.
+# An argument is a script if it has spaces, and a runner before its last word.
+# That leaves out a path with spaces, such as C:\Program Files\nodejs\npx.cmd.
 _is_script(argument) if {
 	regex.match(`\s`, argument)
 	pieces := regex.find_n(`[^\s"';&|()\x60]+`, argument, -1)
@@ -32,7 +34,7 @@ _is_runner_or_bridge(word) if {
 
 _is_runner_or_bridge(word) if regex.match(_bridge.program, word)
 
-# A shell may also name a program as $(which npx).
+# Gives npx for /usr/bin/npx, NPX.CMD and $(which npx).
 _program_name(word) := regex.replace(lower(word), `^.*[/\\]|^\$\(.*\s|\.(cmd|exe|bat|ps1)$|\)$`, "")
 
 # How many words it takes to name a subcommand. Flags may come before each part, as in docker --context x run.
@@ -53,6 +55,7 @@ _operand_index(family, arguments) := min({count(arguments)} | {i |
 	not _is_value(family, arguments, i)
 })
 
+# The word at i is the value of the flag before it.
 _is_value(family, arguments, i) if regex.match(family.takes_value, arguments[i - 1])
 
 # The flag just before the operand, if the operand might be its value.
@@ -78,7 +81,7 @@ _option(family, arguments, i) := {"flag": arguments[i], "value": arguments[i + 1
 	option := _attached_value(family, arguments[i])
 } else := {"flag": arguments[i], "value": ""}
 
-# As in --with=a, or -wa.
+# A flag and its value in one word, as in --with=a or -wa.
 _attached_value(family, word) := {"flag": parts[1], "value": parts[2]} if {
 	parts := regex.find_all_string_submatch_n(`^(--[^=]+)=(.*)$`, word, 1)[0]
 } else := {"flag": parts[1], "value": parts[2]} if {

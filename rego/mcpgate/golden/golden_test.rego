@@ -1,10 +1,10 @@
-# The suite that every bundle gets. A failing test prints each tool that is wrong,
-# and why. A case for each tool would make OPA trace every step, in quadratic time.
+# The tests that every bundle gets. A failing test prints each name that is wrong, and why.
+# They have no test case for each name: OPA traces every step of such a test, which takes quadratic time.
 package mcpgate.golden_test
 
 import data.mcpgate.golden
 
-test_each_persona_sees_exactly_its_golden_list if _none(golden.sight_problems)
+test_each_persona_sees_exactly_its_golden_list if _none(golden.persona_problems)
 
 test_every_other_name_is_refused_at_call_time if _none(golden.refusal_problems)
 

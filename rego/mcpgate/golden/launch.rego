@@ -1,3 +1,4 @@
+# Checks that each launch is exact. A launch "floats" if it may run another program tomorrow, as npx name does.
 package mcpgate.golden
 
 import future.keywords.not
@@ -13,7 +14,8 @@ launch_problems contains sprintf("%s: needs a launch or a url", [server]) if {
 
 launch_problems contains sprintf("%s: its url has a * or a variable in the host", [server]) if {
 	some server, table in data.servers
-	not _has_spelled_host(object.get(table, "url", "http://none"))
+	url := table.url
+	not _has_fixed_host(url)
 }
 
 launch_problems contains sprintf("%s: its launch has %s in place of the program", [server, word]) if {
@@ -36,7 +38,8 @@ floating(launch) := floats if {
 	floats := _floating_packages(words) | _floating_urls(words)
 }
 
-_has_spelled_host(url) if regex.match(`^https?://([^/?#@]*@)?[^/?#@*$]+([/?#]|$)`, url)
+# The host has neither a * nor a variable.
+_has_fixed_host(url) if regex.match(`^https?://([^/?#@]*@)?[^/?#@*$]+([/?#]|$)`, url)
 
 # A bridge is a stdio server that passes everything on to the first URL that it is given.
 _floating_urls(words) := {{"target": url, "family": "bridge", "problem": problem} |
@@ -44,7 +47,7 @@ _floating_urls(words) := {{"target": url, "family": "bridge", "problem": problem
 	regex.match(_bridge.program, word)
 	urls := _possible_urls(_until_separator(array.slice(words, start + 1, count(words))))
 	url := urls[0]
-	not _has_spelled_host(url)
+	not _has_fixed_host(url)
 	problem := sprintf("%s floats: spell out the host of the bridge's URL, as in https://host/mcp?key=${KEY}", [url])
 }
 
@@ -57,11 +60,12 @@ _possible_urls(arguments) := [url |
 
 # The programs that a launch runs: the command, what a wrapper such as env runs, and an interpreter's script.
 _programs(launch) := {launch[0]} | {word |
-	some i in (_wrapped_position(launch) | {j | some j, name in launch; regex.match(_shell, _program_name(name))})
-	some word in ({launch[i]} | _script_of(array.slice(launch, i, count(launch))))
+	some i in (_position_after_wrappers(launch) | _positions_of_shells(launch))
+	some word in ({launch[i]} | _script_run_by(array.slice(launch, i, count(launch))))
 }
 
-_wrapped_position(launch) := {min(positions)} if {
+# The position of the first word that is not a wrapper, a flag or NAME=value. The set is empty if there is none.
+_position_after_wrappers(launch) := {min(positions)} if {
 	positions := {i |
 		some i, word in launch
 		not regex.match(_wrapper, _program_name(word))
@@ -69,7 +73,10 @@ _wrapped_position(launch) := {min(positions)} if {
 	}
 } else := set()
 
-_script_of(command) := {operands[0]} if {
+_positions_of_shells(launch) := {i | some i, word in launch; regex.match(_shell, _program_name(word))}
+
+# If a command starts an interpreter, its first operand. Otherwise the set is empty.
+_script_run_by(command) := {operands[0]} if {
 	regex.match(_interpreter, _program_name(command[0]))
 	operands := [word |
 		some word in array.slice(command, 1, count(command))

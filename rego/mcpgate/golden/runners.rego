@@ -1,7 +1,8 @@
 # What is known about the programs that fetch a package or an image, and run it.
 package mcpgate.golden
 
-# Each part of a subcommand is a pattern. flags_follow marks a runner that also reads flags after its operand.
+# A runner is such a program, as npx is. Each part of its subcommand is a pattern.
+# flags_follow marks a runner that also reads flags after its operand.
 _runners := [
 	{"family": "npm", "programs": {"npx", "bunx", "pnpx", "pnx"}, "subcommand": []},
 	{"family": "npm", "programs": {"npm"}, "subcommand": ["exec|x"], "flags_follow": true},
@@ -25,13 +26,15 @@ _runners := [
 _engines := {"docker", "podman", "nerdctl", "finch", "container"}
 
 # For each family of runners:
-#   exact        patterns for a target that can't change; example is one, for the advice
-#   git          a pattern for a target that is a repository; git_example is an exact one
-#   fetches      a pattern for the operands that are fetched, if not all are
-#   instead      flags that name the package in place of the operand
-#   beside       flags that name more packages
-#   takes_value  flags whose value is the next word
-#   switches     flags that have none; of any other flag, it can't be told
+#   exact                patterns for a target that can't change
+#   example              an exact target, for the advice
+#   git, git_example     a pattern for a target that is a repository, and an exact one for the advice
+#   fetches              a pattern for the operands that are fetched, if not all are
+#   package_flags        flags that name the package in place of the operand
+#   extra_package_flags  flags that name more packages
+#   version_flag         a flag that gives the operand's version
+#   takes_value          a pattern for the flags whose value is the next word
+#   switches             a pattern for the flags that have no value; any other flag is unknown
 _families := {
 	"npm": _npm,
 	"python": _python,
@@ -57,8 +60,8 @@ _npm := {
 	"example": "name@1.2.3",
 	"git": `(^|@)(git[+:@]|(github|gitlab|bitbucket|gist):)|://github\.com/[^/]+/[^/]+$|^[\w.-]+/[\w.-]+(#.*)?$`,
 	"git_example": "git+https://host/repository#COMMIT",
-	"instead": {"-p", "--package"},
-	"beside": set(),
+	"package_flags": {"-p", "--package"},
+	"extra_package_flags": set(),
 	"takes_value": _any_of([
 		`-[pcwC]|--(package|call|workspace|prefix|cache|registry|@[\w.-]+:registry|userconfig|globalconfig|tag|before)`,
 		`--(loglevel|node-options|script-shell|shell|cafile|proxy|https-proxy|noproxy|reporter|allow-build|dir)`,
@@ -80,8 +83,8 @@ _python := {
 	"example": "name==1.2.3",
 	"git": `git\+`,
 	"git_example": "git+https://host/repository@COMMIT",
-	"instead": {"--from", "--spec"},
-	"beside": {"-w", "--with", "--with-requirements"},
+	"package_flags": {"--from", "--spec"},
+	"extra_package_flags": {"-w", "--with", "--with-requirements"},
 	"takes_value": _any_of([
 		`-[wcbifPCp]|--(from|spec|with(-editable|-requirements)?|(build-)?constraints?|overrides?|env-file|pip-args)`,
 		`--(index|default-index|(extra-)?index-url|find-links|index-strategy|keyring-provider|allow-insecure-host)`,
@@ -101,8 +104,8 @@ _dotnet := {
 	"exact": [`^[\w.-]+@\[?\d+(\.\d+){1,3}([-+][\w.+-]+)?\]?$`],
 	"example": "Name@1.2.3",
 	"version_flag": "--version",
-	"instead": set(),
-	"beside": set(),
+	"package_flags": set(),
+	"extra_package_flags": set(),
 	"takes_value": `^(-v|--(version|verbosity|source|add-source|configfile))$`,
 	"switches": `^(-y|--(yes|prerelease|interactive|allow-roll-forward|ignore-failed-sources|no-http-cache))$`,
 }
@@ -110,8 +113,8 @@ _dotnet := {
 _go := {
 	"exact": [_local_path, `@v\d+\.\d+\.\d+([-+][\w.+-]+)?$|@[0-9a-f]{40}$|^[^:@]+\.go$`],
 	"example": "name@v1.2.3",
-	"instead": set(),
-	"beside": set(),
+	"package_flags": set(),
+	"extra_package_flags": set(),
 	"takes_value": `^--?(C|p|tags|[a-z]+flags|mod|modfile|exec|overlay|pgo)$`,
 	"switches": `^--?([anvx]|race|trimpath|buildvcs|modcacherw)$`,
 }
@@ -120,8 +123,8 @@ _go := {
 _deno := {
 	"exact": [`^((npm|jsr):)?(@[\w.-]+/)?[\w.-]+@v?\d+\.\d+\.\d+([-+/].*)?$`, `://.*(@v?\d+\.\d+\.\d+|/[0-9a-f]{40}/)`],
 	"example": "npm:name@1.2.3",
-	"instead": set(),
-	"beside": set(),
+	"package_flags": set(),
+	"extra_package_flags": set(),
 	"takes_value": `^(-[cL]|--(config|import-map|cert|location|seed|ext|log-level|port|host|preload|conditions))$`,
 	"switches": _any_of([
 		`-[ARWNESIPqry]+|--(allow|deny|no|unstable|inspect|watch)(-.+)?`,
@@ -132,8 +135,8 @@ _deno := {
 _image := {
 	"exact": [`(^|@)sha256:[0-9a-f]{64}$|^[^*$]+:v?\d+\.\d+\.\d+[\w.-]*$`],
 	"example": "image:1.2.3 or image@sha256:...",
-	"instead": set(),
-	"beside": set(),
+	"package_flags": set(),
+	"extra_package_flags": set(),
 	"takes_value": _any_of([
 		`-[ditPq]*[acehlmpuvw]|--(env|env-file|volume|volume-driver|volumes-from|mount|tmpfs|workdir|user|group-add|name)`,
 		`--(network|net|net(work)?-alias|publish|expose|add-host|hostname|domainname|dns(-.+)?|ip6?|link|mac-address)`,

@@ -1,4 +1,5 @@
-# Sandboxes that defeat themselves. A table is read as text, so links are not followed.
+# Finds sandboxes that a server could leave, or whose network no call can use.
+# Paths are compared as text, so symbolic links are not followed.
 package mcpgate.golden
 
 import data.mcpgate.request
@@ -11,14 +12,14 @@ sandbox_problems contains sprintf("%s: sandbox.%s has %s, %s", [server, access, 
 	some server, table in data.servers
 	some access in {"read", "write"}
 	some path in table.sandbox[access]
-	problem := _too_wide(path)
+	problem := _why_too_wide(path)
 }
 
 sandbox_problems contains problem if {
 	some server, table in data.servers
 	some path in table.sandbox.write
-	not _too_wide(path)
-	harm := min(_harms(server, _plain_path(path)))
+	not _why_too_wide(path)
+	harm := min(_harms(server, _normal_path(path)))
 	problem := sprintf(
 		"%s: sandbox.write has %s, so it could %s: list only folders for its data, and move the rest to read",
 		[server, path, harm],
@@ -38,6 +39,8 @@ sandbox_problems contains problem if {
 sandbox_problems contains problem if {
 	some server, table in data.servers
 	destination := table.sandbox.net[0]
+
+	# One set of messages for each persona who may start the server.
 	refusals := [_blanket_refusals(persona, request.egress(server, destination)) |
 		some persona, _ in data.golden
 		_decide(persona, request.connect(server)).allow
@@ -49,36 +52,38 @@ sandbox_problems contains problem if {
 	)
 }
 
-_too_wide(path) := "which hides where it leads: write the path without .." if {
+_why_too_wide(path) := "which hides where it leads: write the path without .." if {
 	".." in split(path, "/")
 } else := "which is every file: list only the folders that it needs" if {
-	_plain_path(path) == ""
+	_normal_path(path) == ""
 } else := "which holds a whole home folder: list only the folders in it that it needs" if {
-	_holds(_plain_path(path), _home)
+	_contains_path(_normal_path(path), _home)
 }
 
+# What a server could do if it may write a path. Each harm completes the words "so it could".
 _harms(server, path) := (_harms_to_places(path) | _harms_to_sockets(path)) | _harms_to_programs(server, path)
 
 _harms_to_places(path) := {harm |
 	some harm, prefixes in _guarded_prefixes
-	_overlap(concat("", [path, "/"]), prefixes)
+	_overlaps(concat("", [path, "/"]), prefixes)
 }
 
 _harms_to_sockets(path) := {_use_a_socket | regex.match(`(docker|podman|containerd|agent)[^/]*\.sock$`, path)}
 
 _harms_to_programs(server, path) := {sprintf("change %s, which its launch runs", [word]) |
-	some entry in [entry | some section in ["servers", "catalogs"]; entry := _launched(section, server)]
+	some entry in [entry | some section in ["servers", "catalogs"]; entry := _table_or_catalog(section, server)]
 	some word in _program_files(entry.launch)
-	some program in _locations(word, entry)
-	_holds(path, _plain_path(program))
+	some program in _absolute_paths(word, entry)
+	_contains_path(path, _normal_path(program))
 }
 
 # The table's launch may have a * where the recorded one has the script.
-_launched("servers", server) := data.servers[server]
+_table_or_catalog("servers", server) := data.servers[server]
 
-_launched("catalogs", server) := data.catalogs[server]
+_table_or_catalog("catalogs", server) := data.catalogs[server]
 
-# A command without a slash is looked up on PATH, which a bundle doesn't know.
+# The programs and scripts that a launch names by a path.
+# A command without a slash is left out: it is looked up on PATH, which a bundle doesn't know.
 _program_files(launch) := (_programs(launch) - commands) | scripts if {
 	commands := {word |
 		some word in _programs(launch)
@@ -91,19 +96,20 @@ _program_files(launch) := (_programs(launch) - commands) | scripts if {
 	}
 }
 
-_locations(word, _) := {word} if regex.match(_rooted, word)
+# Where a word of a launch leads. A relative one leads nowhere that is known unless the cwd is absolute.
+_absolute_paths(word, _) := {word} if regex.match(_absolute, word)
 
-_locations(word, entry) := {concat("/", [entry.cwd, word]) | regex.match(_rooted, entry.cwd)} if {
-	not regex.match(_rooted, word)
+_absolute_paths(word, entry) := {concat("/", [entry.cwd, word]) | regex.match(_absolute, entry.cwd)} if {
+	not regex.match(_absolute, word)
 }
 
-_rooted := `^(/|~|\$\{(HOME|env:HOME|userHome)\})`
+_absolute := `^(/|~|\$\{(HOME|env:HOME|userHome)\})`
 
 # All home folders count as one, since the bundle doesn't know which account runs the server.
 _home := "/home/user"
 
 # One spelling for each place. The root folder is "".
-_plain_path(path) := plain if {
+_normal_path(path) := plain if {
 	expanded := regex.replace(path, `^(~|\$\{(HOME|env:HOME|userHome)\})`, _home)
 	clean := concat("", [sprintf("/%s", [part]) | some part in split(expanded, "/"); not part in {"", "."}])
 	in_home := regex.replace(clean, `^(/root|(/var)?/home/[^/]+)(/|$)`, concat("", [_home, "$3"]))
@@ -111,11 +117,12 @@ _plain_path(path) := plain if {
 	plain := regex.replace(in_run, `^(/run/user/|/tmp/ssh-)[^/]+`, "${1}any")
 }
 
-_holds(folder, path) if startswith(concat("", [path, "/"]), concat("", [folder, "/"]))
+_contains_path(folder, path) if startswith(concat("", [path, "/"]), concat("", [folder, "/"]))
 
-_overlap(prefix, prefixes) if strings.any_prefix_match(prefix, prefixes)
+# The folder lies in one of the others, or holds one of them. All end in a slash.
+_overlaps(prefix, prefixes) if strings.any_prefix_match(prefix, prefixes)
 
-_overlap(prefix, prefixes) if strings.any_prefix_match(prefixes, prefix)
+_overlaps(prefix, prefixes) if strings.any_prefix_match(prefixes, prefix)
 
 _guarded_prefixes[harm] := {concat("", [replace(place, "~", _home), "/"]) | some place in places} if {
 	some harm, places in _guarded_places
@@ -145,7 +152,8 @@ _guarded_places := {
 	],
 }
 
-# The messages of the rules that hold for a connection without noticing that it is one.
+# The messages of the rules that refuse both a connection and a tool call without a name or arguments.
+# Such a rule was written for tools, and refuses connections by accident.
 _blanket_refusals(persona, connection) := _rule_messages(persona, connection) & _rule_messages(persona, tool_call) if {
 	tool_call := object.union(connection, {"kind": "tool", "name": ""})
 }

@@ -1,7 +1,7 @@
 # METADATA
 # title: Requests for tests
 # description: |
-#   Builds the input that the host would send, from the recorded catalogs, so
+#   Builds the input that mcpgate would send, from the recorded catalogs, so
 #   that a test can ask data.mcpgate.decision about a real tool.
 package mcpgate.request
 
@@ -12,7 +12,7 @@ call(name, args) := object.union(list(name), {"phase": "call", "args": args, "fo
 # METADATA
 # description: |
 #   The question whether the client may have the result of a call. The result is an object with any of
-#   text, bytes, is_error and found. Detectors run in the host, so a test says what they found.
+#   text, bytes, is_error and found. Detectors run only in mcpgate, so a test says what they found.
 result(name, args, facts) := result_of(call(name, args), facts)
 
 # METADATA
@@ -108,11 +108,11 @@ _pin(section, server, name) := pin if {
 	pin := data.catalogs[server][section][name].pin
 } else := ""
 
-# What a machine gives that can enforce whatever the table asks for.
-default _sandbox(_) := "shield"
-
-_sandbox(server) := "full" if is_object(data.servers[server].sandbox)
-
-_sandbox(server) := "none" if data.servers[server].sandbox == "none"
-
-_sandbox(server) := "none" if data.servers[server].url
+# The level of sandbox that the server gets on a machine that can enforce every level.
+_sandbox(server) := "none" if {
+	data.servers[server].url
+} else := "none" if {
+	data.servers[server].sandbox == "none"
+} else := "full" if {
+	is_object(data.servers[server].sandbox)
+} else := "shield"
