@@ -14,7 +14,7 @@ func (s *Store) StartSession(ctx context.Context, id, sealed string, lifetime ti
 
 // Session returns what was kept of a sign-in: "" if it has ended.
 func (s *Store) Session(ctx context.Context, id string) (sealed string, err error) {
-	err = s.peek(ctx, func(t *tx) {
+	err = s.read(ctx, func(t *tx) {
 		t.queryRow([]any{&sealed}, "SELECT sealed FROM sessions WHERE id = $1 AND expires > $2", id, t.now())
 	})
 	return sealed, err
