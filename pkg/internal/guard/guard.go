@@ -72,7 +72,7 @@ func (g *Guard) refusalFor(ctx context.Context, call Call, err error) *policy.Re
 		return ErrCancelled
 	}
 	g.logFailure(call, err)
-	return policy.Refuse(policy.StateUnavailable, "this call needs the host's database, which is failing")
+	return policy.Refuse(policy.StateUnavailable, "this call needs mcpgate's database, which is failing")
 }
 
 func (g *Guard) logFailure(call Call, err error) {

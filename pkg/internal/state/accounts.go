@@ -105,12 +105,13 @@ func (s *Store) AccountChanges(ctx context.Context, after int64) (changed []Acco
 // ClaimRefresh gives a refresher, for a while, the sole right to refresh an account's tokens. It reports
 // false if another has that right, or if the tokens are no longer those that were read.
 func (s *Store) ClaimRefresh(ctx context.Context, read Account, refresher string, lease time.Duration) (claimed bool, err error) {
+	var changed int64
 	err = s.transact(ctx, func(t *tx) {
-		claimed = t.exec(`UPDATE accounts SET refresher = $1, refresh_until = $2
+		t.execCounting(&changed, `UPDATE accounts SET refresher = $1, refresh_until = $2
 			WHERE user_id = $3 AND server = $4 AND sealed = $5 AND refresh_until <= $6`,
-			refresher, t.after(lease), read.User, read.Server, read.Sealed, t.now()) > 0
+			refresher, t.after(lease), read.User, read.Server, read.Sealed, t.now())
 	})
-	return claimed, err
+	return changed > 0, err
 }
 
 // ExtendRefresh makes a refresher's claim, if it still has it, last for the lease from now on. A lease of 0 ends it.
@@ -126,17 +127,19 @@ func (s *Store) ExtendRefresh(ctx context.Context, key AccountKey, refresher str
 
 // FinishRefresh stores new tokens, and ends the claim. It reports false if the account was disconnected or replaced meanwhile.
 func (s *Store) FinishRefresh(ctx context.Context, read Account, sealed string) (stored bool, err error) {
+	var changed int64
 	err = s.transact(ctx, func(t *tx) {
-		stored = t.exec("UPDATE accounts SET sealed = $1, refresher = '', refresh_until = 0 WHERE user_id = $2 AND server = $3 AND serial = $4",
-			sealed, read.User, read.Server, read.Serial) > 0
+		t.execCounting(&changed, "UPDATE accounts SET sealed = $1, refresher = '', refresh_until = 0 WHERE user_id = $2 AND server = $3 AND serial = $4",
+			sealed, read.User, read.Server, read.Serial)
 	})
-	return stored, err
+	return changed > 0, err
 }
 
 // ResealAccount replaces an account's sealed text. It reports false if that is no longer the one that was read.
 func (s *Store) ResealAccount(ctx context.Context, read Account, sealed string) (stored bool, err error) {
+	var changed int64
 	err = s.transact(ctx, func(t *tx) {
-		stored = t.exec("UPDATE accounts SET sealed = $1 WHERE user_id = $2 AND server = $3 AND sealed = $4", sealed, read.User, read.Server, read.Sealed) > 0
+		t.execCounting(&changed, "UPDATE accounts SET sealed = $1 WHERE user_id = $2 AND server = $3 AND sealed = $4", sealed, read.User, read.Server, read.Sealed)
 	})
-	return stored, err
+	return changed > 0, err
 }

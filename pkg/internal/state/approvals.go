@@ -71,7 +71,7 @@ func (s *Store) Hold(ctx context.Context, binding string, a Approval) (id string
 			"SELECT id, request FROM approvals WHERE binding = $1 AND approved_by IS NULL AND expires > $2", binding, t.after(time.Minute))
 		if isWaiting {
 			var earlier Approval
-			t.err = json.Unmarshal([]byte(request), &earlier)
+			t.fail(json.Unmarshal([]byte(request), &earlier))
 			if reflect.DeepEqual(earlier.Second, a.Second) {
 				return
 			}
@@ -93,7 +93,7 @@ func (s *Store) Waiting(ctx context.Context) (waiting []Approval, err error) {
 		waiting = nil
 		t.queryRows([]any{&request, &expires}, func() {
 			var a Approval
-			t.err = json.Unmarshal([]byte(request), &a)
+			t.fail(json.Unmarshal([]byte(request), &a))
 			a.Expires = time.UnixMilli(expires).UTC()
 			waiting = append(waiting, a)
 		}, "SELECT request, expires FROM approvals WHERE approved_by IS NULL AND expires > $1 ORDER BY expires", t.now())
@@ -107,10 +107,10 @@ func (s *Store) Answer(ctx context.Context, id string, by Approver, yes bool) er
 	err := s.transact(ctx, func(t *tx) {
 		const waiting = " WHERE id = $1 AND approved_by IS NULL AND expires > $2"
 		if yes {
-			changed = t.exec("UPDATE approvals SET approved_by = $3, approver_groups = $4, expires = $5"+waiting,
+			t.execCounting(&changed, "UPDATE approvals SET approved_by = $3, approver_groups = $4, expires = $5"+waiting,
 				id, t.now(), by.ID, by.groupsColumn(), t.after(ApprovalLifetime))
 		} else {
-			changed = t.exec("DELETE FROM approvals"+waiting, id, t.now())
+			t.execCounting(&changed, "DELETE FROM approvals"+waiting, id, t.now())
 		}
 	})
 	if err == nil && changed == 0 {

@@ -26,7 +26,7 @@ func (t *tx) queryApprover(query string, values ...any) (by Approver, found bool
 	found = t.queryRow([]any{&by.ID, &groups}, query, values...)
 	by.Verified = groups.Valid
 	if groups.Valid {
-		t.err = json.Unmarshal([]byte(groups.String), &by.Groups)
+		t.fail(json.Unmarshal([]byte(groups.String), &by.Groups))
 	}
 	return by, found
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"path/filepath"
-	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -32,32 +31,6 @@ func TestReadsDoNotWaitForAnotherProcessesWriteLock(t *testing.T) {
 	f.want(true, <-written, "the write to follow")
 }
 
-func BenchmarkReserve(b *testing.B) {
-	for _, hits := range []int{100, 100_000} {
-		b.Run(strconv.Itoa(hits), func(b *testing.B) {
-			f := openAt(b, filepath.Join(b.TempDir(), "state.db"))
-			// The hits are in a database of the first release, which is then migrated.
-			first, err := migrations.ReadFile("migrations/001.sql")
-			f.want(true, err, "the first schema")
-			db, err := sql.Open("sqlite", f.location)
-			f.want(true, err, "a connection")
-			_, err = db.Exec(string(first) + `CREATE TABLE migrations (version INTEGER PRIMARY KEY); INSERT INTO migrations VALUES (1);
-				WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ` + strconv.Itoa(hits) + `)
-				INSERT INTO rate_hits SELECT 'b', 1e15 + i FROM n`)
-			f.want(db.Close() == nil, err, "the hits")
-			reservation := Reservation{User: "ada", Rate: Rate{Bucket: "b", Calls: 1_000_000, Period: time.Hour}}
-			reserve := func() {
-				_, wait, err := f.Reserve(b.Context(), reservation)
-				f.want(wait == 0, err, "a place in the rate")
-			}
-			reserve()
-			for b.Loop() {
-				reserve()
-			}
-		})
-	}
-}
-
 func TestASilentReplicaHoldsUpOnlyItsUserAndNotForLong(t *testing.T) {
 	silent, f := open(t), open(t)
 	if _, isPostgres := f.db.(*postgres); !isPostgres {
@@ -70,6 +43,7 @@ func TestASilentReplicaHoldsUpOnlyItsUserAndNotForLong(t *testing.T) {
 	calls.Go(func() {
 		_ = silent.db.run(context.Background(), readWrite, func(transaction *tx) {
 			transaction.lock(f.name)
+			transaction.flush()
 			close(locked)
 			<-woken
 		})
@@ -92,4 +66,20 @@ func TestASilentReplicaHoldsUpOnlyItsUserAndNotForLong(t *testing.T) {
 	for range tries {
 		f.want(true, <-results, "the user to be free again")
 	}
+}
+
+func TestACancelledTransactionLeavesNoLock(t *testing.T) {
+	cancelled := open(t)
+	f := openAt(t, cancelled.location)
+	ctx, cancel := context.WithCancel(t.Context())
+	_ = cancelled.transact(ctx, func(transaction *tx) {
+		transaction.lock(f.name)
+		transaction.flush()
+		cancel()
+	})
+	// PostgreSQL would end an abandoned transaction by itself, but only after this time.
+	ctx, cancel = context.WithTimeout(t.Context(), 4*time.Second)
+	defer cancel()
+	_, _, err := f.Reserve(ctx, Reservation{User: f.name, Labels: []string{"private"}})
+	f.want(true, err, "the user to be free")
 }

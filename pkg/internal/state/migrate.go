@@ -33,7 +33,7 @@ func (t *tx) schemaVersion() int {
 	var version int
 	t.queryRow([]any{&version}, "SELECT COALESCE(MAX(version), 0) FROM migrations")
 	if known := len(migrationFiles()); version > known {
-		t.err = fmt.Errorf("it has version %d, from a newer mcpgate than this one, which knows up to %d: upgrade", version, known)
+		t.fail(fmt.Errorf("it has version %d, from a newer mcpgate than this one, which knows up to %d: upgrade", version, known))
 	}
 	return version
 }
@@ -47,7 +47,7 @@ func migrate(t *tx) {
 	t.exec("CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY)")
 	for version := t.schemaVersion(); version < len(names); version++ {
 		statements, _ := migrations.ReadFile(names[version]) // it is embedded
-		t.exec(string(statements))
+		t.execScript(string(statements))
 		t.exec("INSERT INTO migrations VALUES ($1)", version+1)
 	}
 }

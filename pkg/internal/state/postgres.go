@@ -9,17 +9,21 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	_ "github.com/jackc/pgx/v5/stdlib" // the driver "pgx"
+	"github.com/jackc/pgx/v5/stdlib"
 )
 
 const (
 	postgresConnections = 16
 	lockNotAvailable    = "55P03" // the SQLSTATE of lock_timeout
 
-	// The first limit makes the server end the transaction of a replica that has gone silent, which frees its locks.
-	// Both are set in each transaction, since a pooler keeps no settings for a session.
-	transactionLimits = "SET LOCAL idle_in_transaction_session_timeout = '5s'; SET LOCAL lock_timeout = '50ms'"
+	// These are set in each transaction, since a pooler keeps no settings for a session.
+	longestLockWait = "'50ms'"
+	limitLockWait   = "SET LOCAL lock_timeout = " + longestLockWait
+	// The server then ends the transaction of a replica that has gone silent, which frees its locks.
+	limitSilence = "SET LOCAL idle_in_transaction_session_timeout = '5s'"
+	skipSync     = "SET LOCAL synchronous_commit = off"
 )
 
 // postgres keeps nothing in a session, so it also works through a pooler in transaction mode.
@@ -51,16 +55,79 @@ func (p *postgres) exists() bool { return true }
 func (p *postgres) close() error { return p.pool.Close() }
 
 func (p *postgres) run(ctx context.Context, mode accessMode, steps func(*tx)) error {
-	t := &tx{ctx: ctx, isPostgres: true, clock: p.clock}
-	if mode == autocommit {
-		return t.run(p.pool, steps)
+	pooled, err := p.pool.Conn(ctx)
+	if err != nil {
+		return err
 	}
-	err := t.runAtomically(p.pool, mode, func(t *tx) {
-		t.exec(transactionLimits)
-		steps(t)
+	defer pooled.Close()
+	err = pooled.Raw(func(driver any) error {
+		connection := postgresConnection{ctx: ctx, conn: driver.(*stdlib.Conn).Conn()}
+		defer connection.closeIfUnfinished()
+		return connection.transact(mode, p.clock(), steps)
 	})
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code == lockNotAvailable {
 		return fmt.Errorf("%w: %w", ErrBusy, err)
 	}
 	return err
+}
+
+// A postgresConnection serves one try of a transaction. Each send is one round trip.
+type postgresConnection struct {
+	ctx  context.Context
+	conn *pgx.Conn
+}
+
+func (c postgresConnection) transact(mode accessMode, now time.Time, steps func(*tx)) error {
+	t := &tx{connection: c, isPostgres: true, time: now}
+	switch mode {
+	case readWrite:
+		return t.runAtomically([]string{"BEGIN", limitLockWait, limitSilence}, steps)
+	case unsynced:
+		return t.runAtomically([]string{"BEGIN", limitLockWait, limitSilence, skipSync}, steps)
+	case readOnly:
+		t.connection = postgresReader{c}
+	case cleanUp:
+	}
+	steps(t)
+	t.flush()
+	return t.err
+}
+
+// closeIfUnfinished frees the locks of a transaction that was cancelled, and so could not be rolled back.
+func (c postgresConnection) closeIfUnfinished() {
+	const idle = 'I'
+	if c.conn.PgConn().TxStatus() != idle {
+		_ = c.conn.Close(c.ctx) // the pool then drops it
+	}
+}
+
+func (c postgresConnection) send(statements []statement) error {
+	var batch pgx.Batch
+	for _, s := range statements {
+		queued := batch.Queue(s.query, s.args...)
+		switch {
+		case s.into != nil:
+			queued.Query(func(result pgx.Rows) error { return s.scan(result) })
+		case s.changed != nil:
+			queued.Exec(func(tag pgconn.CommandTag) error {
+				*s.changed = tag.RowsAffected()
+				return nil
+			})
+		}
+	}
+	return c.conn.SendBatch(c.ctx, &batch).Close()
+}
+
+func (c postgresConnection) runScript(script string) error {
+	_, err := c.conn.Exec(c.ctx, script)
+	return err
+}
+
+// A postgresReader spares a read the round trip of its commit: what is sent together is a transaction by itself.
+// That changes no result, since in a longer one each statement would also see all that is committed when it starts.
+type postgresReader struct{ postgresConnection }
+
+func (r postgresReader) send(statements []statement) error {
+	limit := statement{query: "SELECT set_config('lock_timeout', " + longestLockWait + ", TRUE)"} // SET LOCAL needs a BEGIN
+	return r.postgresConnection.send(append([]statement{limit}, statements...))
 }

@@ -10,22 +10,21 @@ func (s *Store) Prune(ctx context.Context) error {
 	if !s.db.exists() {
 		return nil
 	}
-	return s.runMigrated(ctx, autocommit, briefLockWait, prune)
+	return s.runMigrated(ctx, cleanUp, briefLockWait, prune)
 }
 
 func prune(t *tx) {
-	for _, table := range []string{"write_keys", "reply_usage", "rate_buckets", "approvals", "tickets", "labels", "oauth_clients", "sessions"} {
-		t.deleteExpired(table, "TRUE")
+	for _, table := range []string{"write_keys", "reply_usage", "rate_hits", "approvals", "tickets", "labels", "oauth_clients", "sessions"} {
+		t.deleteExpired(table)
 	}
-	// A bucket that is in use deletes its own hits, and keeps its count as it does so.
-	t.deleteExpired("rate_hits", "bucket NOT IN (SELECT bucket FROM rate_buckets)")
 }
 
 // deleteExpired leaves out the rows that another transaction has locked, so it never waits while it holds locks.
-func (t *tx) deleteExpired(table, condition string) {
-	query := "DELETE FROM %[1]s WHERE expires <= $1 AND %[2]s"
+func (t *tx) deleteExpired(table string) {
+	query := "DELETE FROM %[1]s WHERE expires <= $1"
 	if t.isPostgres {
-		query = "DELETE FROM %[1]s WHERE ctid IN (SELECT ctid FROM %[1]s WHERE expires <= $1 AND %[2]s FOR UPDATE SKIP LOCKED)"
+		query = "DELETE FROM %[1]s WHERE ctid IN (SELECT ctid FROM %[1]s WHERE expires <= $1 FOR UPDATE SKIP LOCKED)"
 	}
-	t.exec(fmt.Sprintf(query, table, condition), t.now())
+	t.exec(fmt.Sprintf(query, table), t.now())
+	t.flush()
 }

@@ -19,9 +19,12 @@ const mergeRescued = `
 		ON CONFLICT (id) DO UPDATE SET reply = excluded.reply WHERE reply IS NULL AND first_call = excluded.first_call;
 	INSERT OR IGNORE INTO main.switched_off SELECT * FROM rescued.switched_off;
 	INSERT OR IGNORE INTO main.secrets SELECT * FROM rescued.secrets;
-	INSERT INTO main.rate_hits SELECT * FROM rescued.rate_hits AS hit
-		WHERE NOT EXISTS (SELECT 1 FROM main.rate_hits WHERE bucket = hit.bucket AND expires = hit.expires);
-	INSERT OR REPLACE INTO main.rate_buckets SELECT bucket, COUNT(*), MAX(expires) FROM main.rate_hits GROUP BY bucket`
+	CREATE TABLE main.all_hits AS SELECT bucket, taken, expires FROM main.rate_hits
+		UNION ALL SELECT bucket, expires, expires FROM rescued.rate_hits
+		WHERE (bucket, expires) IN (SELECT bucket, expires FROM rescued.rate_hits EXCEPT SELECT bucket, expires FROM main.rate_hits);
+	DELETE FROM main.rate_hits;
+	INSERT INTO main.rate_hits SELECT bucket, expires, taken, ROW_NUMBER() OVER (PARTITION BY bucket ORDER BY expires) FROM main.all_hits;
+	DROP TABLE main.all_hits`
 
 // mergeRescuedUsage is apart, since a database of the first version lacks its table.
 const mergeRescuedUsage = `
@@ -33,9 +36,7 @@ func (f *sqliteFile) noteJournals() {
 	if f.isWAL {
 		return
 	}
-	var mode string
-	_ = f.db.QueryRow("PRAGMA journal_mode").Scan(&mode) // the next transaction asks again
-	f.isWAL = mode == "wal"
+	f.isWAL = f.db.isWAL()
 	for _, suffix := range journalSuffixes {
 		if info, err := os.Stat(f.path + suffix); err == nil && f.isWAL {
 			f.files[f.path+suffix] = info
@@ -68,7 +69,7 @@ func (f *sqliteFile) rescue() error {
 				return err
 			}
 		}
-		_, _ = f.db.Exec("PRAGMA wal_checkpoint(TRUNCATE)") // keeps the approvals too, if only a journal was lost
+		_ = f.db.exec("PRAGMA wal_checkpoint(TRUNCATE)") // keeps the approvals too, if only a journal was lost
 		// The next connection must not share a journal with this one, or with another process's old one.
 		for _, suffix := range journalSuffixes {
 			if f.isInPlace(f.path + suffix) {
@@ -77,7 +78,7 @@ func (f *sqliteFile) rescue() error {
 				}
 			}
 		}
-		_ = f.db.Close() // the copy has its data
+		_ = f.db.close() // the copy has its data
 		f.db = nil
 		f.files = nil
 		return nil
@@ -91,7 +92,7 @@ func (f *sqliteFile) writeRescueCopy() error {
 	}
 	err = file.Close()
 	if err == nil {
-		_, err = f.db.Exec("VACUUM INTO $1", file.Name())
+		err = f.db.exec("VACUUM INTO $1", file.Name())
 	}
 	if err != nil {
 		return errors.Join(err, os.Remove(file.Name()))
@@ -104,7 +105,7 @@ func (f *sqliteFile) mergeRescueCopy() error {
 	if err := f.transact(readWrite, migrate); err != nil {
 		return err
 	}
-	if _, err := f.db.Exec("ATTACH $1 AS rescued", fileURI(f.rescueCopy, url.Values{"mode": {"ro"}})); err != nil {
+	if err := f.db.exec("ATTACH $1 AS rescued", fileURI(f.rescueCopy, url.Values{"mode": {"ro"}})); err != nil {
 		return err
 	}
 	err := f.transact(readWrite, func(t *tx) {
@@ -112,13 +113,13 @@ func (f *sqliteFile) mergeRescueCopy() error {
 			return t.queryRow([]any{&name}, "SELECT name FROM rescued.sqlite_master WHERE name = $1", name)
 		}
 		if hasTable("write_keys") {
-			t.exec(mergeRescued)
+			t.execScript(mergeRescued)
 		}
 		if hasTable("reply_usage") {
-			t.exec(mergeRescuedUsage)
+			t.execScript(mergeRescuedUsage)
 		}
 	})
-	_, detachErr := f.db.Exec("DETACH rescued")
+	detachErr := f.db.exec("DETACH rescued")
 	if err := errors.Join(err, detachErr); err != nil {
 		return err
 	}

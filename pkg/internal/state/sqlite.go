@@ -2,10 +2,8 @@ package state
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"sync/atomic"
@@ -26,8 +24,8 @@ type sqliteFile struct {
 	clock     func() time.Time
 	wasOpened atomic.Bool
 
-	turn       chan struct{} // a lock on the fields below, which a caller can stop waiting for
-	db         *sql.DB       // nil until it is needed
+	turn       chan struct{}     // a lock on the fields below, which a caller can stop waiting for
+	db         *sqliteConnection // nil until it is needed
 	files      map[string]os.FileInfo
 	isWAL      bool
 	rescueCopy string // the path of a lost database's copy, until that is merged
@@ -74,16 +72,20 @@ func (f *sqliteFile) run(ctx context.Context, mode accessMode, steps func(*tx)) 
 	return err
 }
 
-// transact can't be cancelled, because the driver would then drop the connection. It waits for no lock for long.
 func (f *sqliteFile) transact(mode accessMode, steps func(*tx)) error {
-	if mode != readOnly && !f.isWAL {
-		// If another process is in the way, the next write tries again.
-		_, _ = f.db.Exec("PRAGMA journal_mode = WAL")
+	defer f.noteJournals()
+	t := &tx{connection: f.db, time: f.clock()}
+	if mode == readOnly {
+		return t.runAtomically([]string{"BEGIN"}, steps)
 	}
-	t := &tx{ctx: context.Background(), clock: f.clock}
-	err := t.runAtomically(f.db, mode, steps)
-	f.noteJournals()
-	return err
+	if !f.isWAL {
+		_ = f.db.exec("PRAGMA journal_mode = WAL") // if another process is in the way, the next write tries again
+	}
+	// Outside WAL mode, a power cut after a commit without a sync could damage the file.
+	if err := f.db.setSynced(mode == readWrite || !f.isWAL); err != nil {
+		return err
+	}
+	return t.runAtomically([]string{"BEGIN IMMEDIATE"}, steps)
 }
 
 // connect makes sure that the connection leads to the file which is at the path now, and that this has the data.
@@ -117,15 +119,13 @@ func (f *sqliteFile) open() error {
 	if err != nil {
 		return err
 	}
-	options := url.Values{"mode": {"rw"}, "_txlock": {"immediate"}, "_pragma": {"busy_timeout(20)", "synchronous(FULL)"}}
-	db, err := sql.Open("sqlite", fileURI(f.path, options))
+	db, err := connectToSQLite(f.path)
 	if err != nil {
 		return err
 	}
-	db.SetMaxOpenConns(1)
 	// This fails for a file that is no database. Such a file has nothing to rescue, so it is not kept open.
-	if _, err := db.Exec("SELECT COUNT(*) FROM sqlite_master"); err != nil {
-		return errors.Join(err, db.Close())
+	if err := db.exec("SELECT COUNT(*) FROM sqlite_master"); err != nil {
+		return errors.Join(err, db.close())
 	}
 	f.db = db
 	f.files = map[string]os.FileInfo{f.path: info}
@@ -133,10 +133,6 @@ func (f *sqliteFile) open() error {
 	f.wasOpened.Store(true)
 	f.noteJournals()
 	return nil
-}
-
-func fileURI(path string, options url.Values) string {
-	return "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath() + "?" + options.Encode()
 }
 
 // create makes an empty database with mode 0600, which SQLite also gives to its journals.
@@ -189,7 +185,8 @@ func (f *sqliteFile) close() error {
 	}
 	f.closed = true
 	if f.db != nil {
-		err = errors.Join(err, f.db.Close())
+		err = errors.Join(err, f.db.close())
+		f.db = nil
 	}
 	return err
 }

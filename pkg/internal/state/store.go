@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/fileutil"
 )
@@ -35,9 +36,10 @@ var ErrBusy = errors.New("another process holds a lock")
 type accessMode int
 
 const (
-	readOnly   accessMode = iota // holds off no writer
-	readWrite                    // all of its statements take effect, or none
-	autocommit                   // each statement may take effect by itself
+	readOnly  accessMode = iota // holds off no writer
+	readWrite                   // all of its statements take effect, or none, and they outlive a power cut
+	unsynced                    // the same, but they only outlive a crash of mcpgate: it does not wait for the disk
+	cleanUp                     // what each flush sends may take effect by itself, and may be lost
 )
 
 // A database is SQLite or PostgreSQL.
@@ -57,11 +59,14 @@ type Store struct {
 	users    turns
 	migrated atomic.Bool
 	sealKey  atomic.Pointer[string]
+
+	syncedLabels *lru.Cache[userLabel, time.Time] // until when the disk is known to have each
 }
 
 // Open returns the store at a path or a postgres:// URL, without touching it yet.
 func Open(location string) (*Store, error) {
 	s := &Store{location: location, now: time.Now, quota: defaultQuota}
+	s.syncedLabels, _ = lru.New[userLabel, time.Time](maxSyncedLabels) // it fails only without a size
 	clock := func() time.Time { return s.now() }
 	if !fileutil.IsURL(location) {
 		s.db = newSQLite(location, clock)
@@ -85,6 +90,10 @@ func (s *Store) transact(ctx context.Context, steps func(*tx)) error {
 
 // transactFor is transact for steps that lock a user. However many of them wait, they use one connection.
 func (s *Store) transactFor(ctx context.Context, user string, steps func(*tx)) error {
+	return s.runFor(ctx, user, readWrite, steps)
+}
+
+func (s *Store) runFor(ctx context.Context, user string, mode accessMode, steps func(*tx)) error {
 	ctx, cancel := context.WithTimeout(ctx, operationTimeout)
 	defer cancel()
 	done, err := s.users.take(ctx, user)
@@ -92,7 +101,7 @@ func (s *Store) transactFor(ctx context.Context, user string, steps func(*tx)) e
 		return fmt.Errorf("the state database: %w", err)
 	}
 	defer done()
-	return s.transact(ctx, steps)
+	return s.runMigrated(ctx, mode, operationTimeout, steps)
 }
 
 // read runs steps that only read. They may run more than once.
@@ -106,6 +115,8 @@ func (s *Store) peek(ctx context.Context, steps func(*tx)) error {
 	if !s.db.exists() {
 		return nil
 	}
+	ctx, cancel := context.WithTimeout(ctx, operationTimeout)
+	defer cancel()
 	return s.retry(ctx, readOnly, operationTimeout, func(t *tx) {
 		if s.migrated.Load() || t.schemaVersion() > 0 {
 			steps(t)
@@ -121,15 +132,13 @@ func (s *Store) runMigrated(ctx context.Context, mode accessMode, lockWait time.
 			return err
 		}
 		s.migrated.Store(true)
-		_ = s.db.run(ctx, autocommit, prune) // the steps don't depend on it
+		_ = s.db.run(ctx, cleanUp, prune) // the steps don't depend on it
 	}
 	return s.retry(ctx, mode, lockWait, steps)
 }
 
 // retry repeats a transaction while it meets locks, for up to lockWait.
 func (s *Store) retry(ctx context.Context, mode accessMode, lockWait time.Duration, steps func(*tx)) error {
-	ctx, cancel := context.WithTimeout(ctx, operationTimeout)
-	defer cancel()
 	pauses := backoff.NewExponentialBackOff()
 	pauses.InitialInterval = 2 * time.Millisecond
 	pauses.MaxInterval = 200 * time.Millisecond

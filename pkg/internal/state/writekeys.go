@@ -44,6 +44,13 @@ func (t *tx) firstTry(id string) *FirstTry {
 	return &first
 }
 
+// takeKey needs the key's user locked, and the key to be unused. It may have expired.
+func (t *tx) takeKey(key WriteKey, call string) {
+	t.exec(`INSERT INTO write_keys VALUES ($1, $2, $3, $4, NULL, $5) ON CONFLICT (id) DO UPDATE SET arguments = excluded.arguments,
+		first_call = excluded.first_call, running_until = excluded.running_until, reply = NULL, expires = excluded.expires`,
+		key.ID, key.Arguments, call, t.after(KeyLease), t.after(KeyLifetime))
+}
+
 // FirstTry returns nil for a key that has not been used.
 func (s *Store) FirstTry(ctx context.Context, id string) (first *FirstTry, err error) {
 	err = s.read(ctx, func(t *tx) { first = t.firstTry(id) })
@@ -52,7 +59,7 @@ func (s *Store) FirstTry(ctx context.Context, id string) (first *FirstTry, err e
 
 // RenewKey says that the first try is still running.
 func (s *Store) RenewKey(ctx context.Context, id, call string) error {
-	return s.transact(ctx, func(t *tx) {
+	return s.runMigrated(ctx, unsynced, operationTimeout, func(t *tx) {
 		t.exec("UPDATE write_keys SET running_until = $3 WHERE id = $1 AND first_call = $2", id, call, t.after(KeyLease))
 	})
 }
