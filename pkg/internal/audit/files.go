@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -113,14 +112,14 @@ func (l *lines) close() error {
 	return nil
 }
 
-// firstTime is the time of the first record after a place, or zero if there is none.
-func firstTime(after Place) time.Time {
+// firstLinks are those of the first record after a place, or zero if there is none.
+func firstLinks(after Place) links {
 	l, err := openLines(after)
 	if err != nil {
-		return time.Time{}
+		return links{}
 	}
 	defer l.file.Close()
 	var found links
 	_ = json.Unmarshal(l.next(), &found, wire.Lenient)
-	return found.Time
+	return found
 }

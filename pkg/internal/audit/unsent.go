@@ -83,7 +83,7 @@ func (p Positions) Rest(file string) (Unsent, error) {
 
 // Since is the time of the first unsent record.
 func (u Unsent) Since() time.Time {
-	if first := firstTime(u.start); !first.IsZero() {
+	if first := firstLinks(u.start).Time; !first.IsZero() {
 		return first
 	}
 	return u.Modified.UTC()

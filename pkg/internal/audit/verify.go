@@ -2,25 +2,21 @@ package audit
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/hmac"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/mcpgate/mcpgate/pkg/internal/audit/folder"
-	"github.com/mcpgate/mcpgate/pkg/internal/wire"
 )
 
 const (
-	maxFindings = 100
-	newerFormat = "this record has format %d, from a newer mcpgate: upgrade"
+	maxFindings   = 100
+	pastRetention = "the records before this one are past audit.keep_days, and gone"
+	newerFormat   = "this record has format %d, from a newer mcpgate: upgrade"
 )
 
 // A Kind is a class of findings.
@@ -123,8 +119,8 @@ func (v *verifier) hostChains(ctx context.Context, dir string, hostsOwn map[stri
 			continue
 		}
 		v.Chains++
-		w := chainCheck{verifier: v, prev: genesis, last: Place{File: c.base + closedSuffix}}
-		if err := w.chain(ctx, c); err != nil {
+		check := chainCheck{verifier: v, base: c.base, prev: genesis, last: Place{File: c.base + closedSuffix}}
+		if err := check.follow(ctx, c.files); err != nil {
 			return err
 		}
 	}
@@ -135,7 +131,7 @@ func (v *verifier) hostChains(ctx context.Context, dir string, hostsOwn map[stri
 func (v *verifier) excuseForStart(first time.Time) string {
 	switch {
 	case v.opts.Retention > 0 && time.Since(first) > v.opts.Retention:
-		return "the records before this one are past audit.keep_days, and gone"
+		return pastRetention
 	case v.isExcerpt:
 		return "the records before this one are not in the excerpt"
 	}
@@ -158,121 +154,11 @@ func (v *verifier) sumProblem(line []byte) (Kind, string) {
 	return Edited, "this line was edited"
 }
 
-// A chainCheck follows one chain through a host's own files.
-type chainCheck struct {
-	*verifier
-	seq  uint64 // the highest so far
-	prev string // "" after a fault, so that one is reported once
-	last Place
-}
-
-// links are the members of a line that hold the chain together.
-type links struct {
-	V    int       `json:"v"`
-	Seq  uint64    `json:"seq"`
-	Time time.Time `json:"time"`
-	Prev string    `json:"prev"`
-}
-
-func (w *chainCheck) chain(ctx context.Context, c chain) error {
-	closing, err := os.ReadFile(c.base + closedSuffix) // first, or a host that ends meanwhile would seem cut short
-	isClosed := err == nil && len(closing) > 0
-	endsTorn := false
-	for i, file := range c.files {
-		l, err := openLines(Place{File: file})
-		if err != nil {
-			return err
-		}
-		w.Files++
-		for line := l.next(); line != nil && ctx.Err() == nil; line = l.next() {
-			w.line(l.Place, line)
-		}
-		endsTorn = l.torn
-		tail := Place{File: file, Line: l.Line + 1}
-		if l.torn && isClosed && i == len(c.files)-1 {
-			w.fault(tail, Edited, "this line is not a whole record, though the log was complete when it was closed")
-		} else if l.torn {
-			w.note(tail, Torn, "the last line is incomplete, as a crash, a full disk or an interrupted copy leaves it")
-		}
-		if err := cmp.Or(l.close(), ctx.Err()); err != nil {
-			return err
-		}
-	}
-	if !isClosed {
-		w.Unclosed++
-	} else {
-		w.end(Place{File: c.base + closedSuffix}, bytes.TrimSpace(closing), endsTorn)
-	}
-	return nil
-}
-
-func (w *chainCheck) line(at Place, line []byte) {
-	var found links
-	if json.Unmarshal(line, &found, wire.Lenient) != nil || found.Seq == 0 {
-		w.fault(at, Edited, "this line is not a record")
-		return
-	}
-	w.Records++
-	prev, next := w.prev, w.seq+1
-	w.prev = lineDigest(line)
-	w.last = at
-	if next == 1 {
-		if other, isCopy := w.firsts[w.prev]; isCopy {
-			w.fault(at, Copied, "this chain is a copy of that in %s", filepath.Base(other))
-		}
-		w.firsts[w.prev] = at.File
-	}
-	switch {
-	case found.V > Version:
-		w.fault(at, Unreadable, newerFormat, found.V)
-	case !w.checkSum(at, line):
-		found.Seq = next
-	case found.Seq > next && next == 1 && at.Line == 1 && w.excuseForStart(found.Time) != "":
-		w.note(at, Expired, w.excuseForStart(found.Time))
-	case found.Seq > next:
-		w.fault(at, Removed, "%s should come before this line, but was removed or moved", span(next, found.Seq-1))
-	case found.Seq < next:
-		w.fault(at, Reordered, "record %d comes after record %d: it was moved or repeated", found.Seq, w.seq)
-	case prev != "" && found.Prev != prev:
-		w.fault(at, Edited, "this line does not follow from the one before: one of the two was replaced")
-	}
-	w.seq = max(w.seq, found.Seq)
-}
-
-func (w *chainCheck) checkSum(at Place, line []byte) bool {
-	kind, message := w.sumProblem(line)
-	if kind != "" && (kind != Keyed || w.seq == 0) {
-		w.fault(at, kind, "%s", message)
-	}
-	return kind == "" || kind == Keyed
-}
-
-// end compares the chain with what its host noted when it closed the log.
-func (w *chainCheck) end(at Place, closing []byte, endsTorn bool) {
-	var want links
-	prev := w.prev
-	switch {
-	case json.Unmarshal(closing, &want) != nil:
-		w.fault(at, Edited, "this file was edited")
-	case !w.checkSum(at, closing): // which has reported it
-	case endsTorn && want.Seq == w.seq+1: // the damaged line is reported already
-	case want.Seq > w.seq:
-		w.fault(w.last, Removed, "%s should come at the end, but was removed", span(w.seq+1, want.Seq))
-	case want.Seq < w.seq || prev != "" && want.Prev != prev:
-		w.fault(w.last, Edited, "the log did not end with this line when it was closed")
-	}
-}
-
 func span(first, last uint64) string {
 	if first == last {
 		return fmt.Sprint("record ", first)
 	}
 	return fmt.Sprintf("the run of records %d to %d", first, last)
-}
-
-func (w *chainCheck) fault(at Place, kind Kind, format string, args ...any) {
-	w.prev = ""
-	w.problem(at, kind, fmt.Sprintf(format, args...))
 }
 
 func (v *Verification) problem(at Place, kind Kind, message string) {

@@ -50,14 +50,11 @@ func (l link) isDamaged() bool { return l.digest == shortDigest{} }
 // reported are the members of a line that hold the chain together, and those that its event repeats.
 type reported struct {
 	format.Result `json:",embed"`
-	V             int       `json:"v"`
-	Seq           uint64    `json:"seq"`
-	Time          time.Time `json:"time"`
-	Prev          string    `json:"prev"`
-	ID            string    `json:"id"`
-	Host          string    `json:"host"`
-	User          string    `json:"user"`
-	Decision      string    `json:"decision"`
+	links         `json:",embed"`
+	ID            string `json:"id"`
+	Host          string `json:"host"`
+	User          string `json:"user"`
+	Decision      string `json:"decision"`
 }
 
 // read takes in the events of a file, or says that it is a host's own.
@@ -70,7 +67,7 @@ func (c *collectedCheck) read(ctx context.Context, file folder.File) (isHostsOwn
 	holdsJSON := false
 	_, err = c.reader.Read(file, folder.Position{}, folder.End, func(item *folder.Item) error {
 		at := Place{File: file.Path, Line: item.Line}
-		holdsJSON = holdsJSON || item.Kind != folder.Damaged && item.Kind != folder.Torn
+		holdsJSON = holdsJSON || item.IsJSON()
 		switch item.Kind {
 		case folder.Record, folder.Closing:
 			if item.Event == nil {

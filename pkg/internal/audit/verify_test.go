@@ -1,9 +1,11 @@
 package audit_test
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -156,8 +158,50 @@ func TestOnlyRetentionDeletesAndItLeavesTheChainSound(t *testing.T) {
 			t.Fatalf("without retention, %d files are left", files())
 		}
 		running.Retention = 36 * time.Hour
-		if check(t, running.Tidy()); files() != 2 || found(t, running.Options) != "true [expired@1]" {
+		if check(t, running.Tidy()); files() != 3 || found(t, running.Options) != "true [expired@1]" {
 			t.Errorf("%d files are left: %s", files(), found(t, running.Options))
+		}
+	})
+}
+
+func TestALongerRetentionExcusesWhatWasDeletedAndNoMore(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		opts := audit.Options{Dir: t.TempDir(), FileBytes: 1, Key: []byte("a key"), Retention: 60 * time.Hour}
+		log := audit.New(opts)
+		for range 5 {
+			check(t, log.Write(audit.Record{Phase: audit.End}))
+			time.Sleep(24 * time.Hour)
+		}
+		check(t, log.Tidy())
+		expect := func(what, want string) {
+			t.Helper()
+			if got := found(t, opts); got != want {
+				t.Fatalf("%s: got %s, want %s", what, got, want)
+			}
+		}
+		for _, opts.Retention = range []time.Duration{0, 1000 * time.Hour} {
+			expect("after the retention was changed", "true [expired@1]")
+		}
+
+		files := must(filepath.Glob(opts.Dir + "/*.jsonl"))
+		check(t, os.Remove(files[0]))
+		expect("without one more file", "false [removed@1]")
+
+		note := must(filepath.Glob(opts.Dir + "/*.expired"))[0]
+		first := must(os.ReadFile(files[1]))
+		prev := regexp.MustCompile(`"prev":"[^"]*"`)
+		edited := prev.ReplaceAll(bytes.Replace(must(os.ReadFile(note)), []byte(":3,"), []byte(":4,"), 1), prev.Find(first))
+		for what, forged := range map[string][]byte{"an edited note": edited, "a record as the note": first} {
+			check(t, os.WriteFile(note, forged, 0o600))
+			expect(what, "false [removed@1]")
+		}
+
+		check(t, log.Close())
+		check(t, os.Chtimes(files[2], time.Now(), time.Now()))
+		time.Sleep(opts.Retention)
+		check(t, audit.New(opts).Tidy())
+		if left := must(os.ReadDir(opts.Dir)); len(left) > 0 {
+			t.Errorf("once all has expired: %v", left)
 		}
 	})
 }

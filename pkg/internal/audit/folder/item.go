@@ -35,6 +35,9 @@ type Item struct {
 	Status *format.Status
 }
 
+// IsJSON reports whether the item shows that its file holds JSON at all.
+func (i *Item) IsJSON() bool { return i.Kind != Damaged && i.Kind != Torn }
+
 // An Event is what a reported event says beside its line. A collector may have dropped any of it.
 type Event struct {
 	DecisionID  string         `json:"decision_id"`

@@ -70,7 +70,7 @@ func (l *Listing) add(dir string) error {
 		path := filepath.Join(dir, name)
 		switch {
 		case isHostsOwn && (entry.IsDir() || !strings.HasSuffix(name, ".jsonl")):
-		case strings.HasPrefix(name, "."), strings.HasSuffix(name, ".closed"), strings.HasSuffix(name, ".tar.gz"):
+		case strings.HasPrefix(name, "."), strings.HasSuffix(name, ".closed"), strings.HasSuffix(name, ".expired"), strings.HasSuffix(name, ".tar.gz"):
 		case entry.IsDir():
 			if err := l.add(path); err != nil {
 				return err
