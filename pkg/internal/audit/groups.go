@@ -30,6 +30,36 @@ func (c *Calls) add(r *Record) {
 	}
 }
 
+// A groupKey is what the calls of one group have in common.
+type groupKey[Key any] interface {
+	comparable
+	withName(string) Key
+	withCalls(*Calls) Key
+}
+
+// A grouping counts calls by a key. Once it is full, the calls of new keys are counted without their names.
+type grouping[Key groupKey[Key]] map[Key]*Calls
+
+func (g grouping[Key]) add(key Key, r *Record) {
+	if g[key] == nil && len(g) >= maxGroups {
+		key = key.withName(otherName)
+	}
+	if g[key] == nil {
+		g[key] = new(Calls)
+	}
+	g[key].add(r)
+}
+
+// sorted returns each key with its calls.
+func (g grouping[Key]) sorted(compare func(a, b Key) int) []Key {
+	sorted := make([]Key, 0, len(g))
+	for key, calls := range g {
+		sorted = append(sorted, key.withCalls(calls))
+	}
+	slices.SortFunc(sorted, compare)
+	return sorted
+}
+
 // A Difference is a group of calls on which the shadow bundle departs from the enforced policy in the same way.
 type Difference struct {
 	Name     string `json:"name"`
@@ -45,6 +75,16 @@ func differenceOf(r *Record) Difference {
 	return Difference{Name: r.Subject(), Enforced: said.EnforcedReason, Shadow: said.Reason, Rule: said.Rule, Revision: said.Revision}
 }
 
+func (d Difference) withName(name string) Difference {
+	d.Name = name
+	return d
+}
+
+func (d Difference) withCalls(calls *Calls) Difference {
+	d.Calls = calls
+	return d
+}
+
 // Label says all that sets a difference apart from the others of its name.
 func (d Difference) Label() string {
 	return d.Enforced + " to " + d.Shadow + " by " + cmp.Or(d.Rule, "the tables") + " in " + d.Revision
@@ -55,13 +95,13 @@ type Differences struct {
 	Calls      int                // that were looked at
 	Unanswered map[Unanswered]int // those of them about which the shadow bundle has said nothing
 
-	groups map[Difference]*Calls
+	groups grouping[Difference]
 	late   map[string]bool // the ids of the calls whose answer is still to come
 }
 
 // NewDifferences returns an empty grouping.
 func NewDifferences() *Differences {
-	return &Differences{Unanswered: map[Unanswered]int{}, groups: map[Difference]*Calls{}, late: map[string]bool{}}
+	return &Differences{Unanswered: map[Unanswered]int{}, groups: grouping[Difference]{}, late: map[string]bool{}}
 }
 
 // WithLateAnswers returns a filter that picks all that [Differences.Add] needs for this one, and perhaps more.
@@ -90,25 +130,15 @@ func (d *Differences) Add(r *Record, filter *Filter) {
 			d.late[r.ID] = true
 		}
 	case said.Differs:
-		key := differenceOf(r)
-		if d.groups[key] == nil && len(d.groups) >= maxGroups {
-			key.Name = otherName
-		}
-		callsOf(d.groups, key).add(r)
+		d.groups.add(differenceOf(r), r)
 	}
 }
 
 // Sorted puts the largest group first.
 func (d *Differences) Sorted() []Difference {
-	sorted := make([]Difference, 0, len(d.groups))
-	for difference, calls := range d.groups {
-		difference.Calls = calls
-		sorted = append(sorted, difference)
-	}
-	slices.SortFunc(sorted, func(a, b Difference) int {
+	return d.groups.sorted(func(a, b Difference) int {
 		return cmp.Or(b.Count-a.Count, cmp.Compare(a.Name, b.Name), a.Last.Compare(b.Last))
 	})
-	return sorted
 }
 
 // A Warning is a group of calls of one name that got the same warning.
@@ -118,16 +148,20 @@ type Warning struct {
 	*Calls
 }
 
+func (w Warning) withName(name string) Warning { return Warning{name, w.Warning, w.Calls} }
+
+func (w Warning) withCalls(calls *Calls) Warning { return Warning{w.Name, w.Warning, calls} }
+
 // Warnings groups the warnings in records.
 type Warnings struct {
 	Calls  int // that were looked at
 	Warned int // those of them that have a warning
 
-	groups map[Warning]*Calls
+	groups grouping[Warning]
 }
 
 // NewWarnings returns an empty grouping.
-func NewWarnings() *Warnings { return &Warnings{groups: map[Warning]*Calls{}} }
+func NewWarnings() *Warnings { return &Warnings{groups: grouping[Warning]{}} }
 
 // Add counts a call, or an event with a warning, such as that of a connection.
 func (w *Warnings) Add(r *Record) {
@@ -139,30 +173,13 @@ func (w *Warnings) Add(r *Record) {
 		w.Warned++
 	}
 	for _, warning := range r.Warnings {
-		key := Warning{Name: r.Subject(), Warning: warning}
-		if w.groups[key] == nil && len(w.groups) >= maxGroups {
-			key.Name = otherName
-		}
-		callsOf(w.groups, key).add(r)
+		w.groups.add(Warning{Name: r.Subject(), Warning: warning}, r)
 	}
 }
 
 // Sorted keeps the groups of one warning together, the largest first.
 func (w *Warnings) Sorted() []Warning {
-	sorted := make([]Warning, 0, len(w.groups))
-	for warning, calls := range w.groups {
-		warning.Calls = calls
-		sorted = append(sorted, warning)
-	}
-	slices.SortFunc(sorted, func(a, b Warning) int {
+	return w.groups.sorted(func(a, b Warning) int {
 		return cmp.Or(cmp.Compare(a.Warning, b.Warning), b.Count-a.Count, cmp.Compare(a.Name, b.Name))
 	})
-	return sorted
-}
-
-func callsOf[Key comparable](groups map[Key]*Calls, key Key) *Calls {
-	if groups[key] == nil {
-		groups[key] = new(Calls)
-	}
-	return groups[key]
 }

@@ -7,9 +7,6 @@ import (
 	"time"
 )
 
-// Callers choose the names of refused calls, so there could be as many as records.
-const maxUnlistedNames = 10_000
-
 // A Tally counts calls.
 type Tally struct {
 	Name    string    `json:"name,omitzero"`
@@ -50,7 +47,7 @@ func (s *Summary) Add(r *Record) {
 		return
 	}
 	name, hasRow := r.Subject(), r.Risk != "" && r.Subject() != r.Name
-	if s.Names[name] == nil && len(s.Names) >= maxUnlistedNames && !hasRow {
+	if s.Names[name] == nil && len(s.Names) >= maxGroups && !hasRow {
 		name = otherName
 	}
 	s.Total.Add(r)
