@@ -97,3 +97,11 @@ func (r *Record) Subject() string {
 	}
 	return r.Server + "." + r.Name
 }
+
+// IsCompletion reports whether a record is of a request to complete an argument, which is no call.
+func (r *Record) IsCompletion() bool { return r.Method == "completion/complete" }
+
+// IsConnection reports whether a record is of a connection out of a sandbox.
+func (r *Record) IsConnection() bool {
+	return r.Event == "egress_allowed" || r.Event == "egress_refused"
+}

@@ -137,7 +137,7 @@ func (f *fileIndex) readBlock(ctx context.Context, reader *folder.Reader, from f
 	terms := map[term]bool{}
 	var starts []string
 	b.To, err = reader.Read(f.File, from, from.Offset+blockBytes, func(item *folder.Item) error {
-		f.HasJSON = f.HasJSON || item.Kind != folder.Damaged && item.Kind != folder.Torn
+		f.HasJSON = f.HasJSON || item.IsJSON()
 		switch record := recordOf(item); {
 		case record != nil:
 			b.Earliest = min(b.Earliest, record.Time.UnixMicro())

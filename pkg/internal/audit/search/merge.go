@@ -117,6 +117,9 @@ func (m *merge) read(ctx context.Context, c candidate) error {
 		if slices.ContainsFunc(needles, func(needle []byte) bool { return !bytes.Contains(item.Text, needle) }) {
 			return nil
 		}
+		if !m.withStarts && m.view.isEndedStart(item.Text) {
+			return nil
+		}
 		record := recordOf(item)
 		if record == nil || !m.settle(record) || !m.filter.Match(record) {
 			return ctx.Err()
@@ -128,6 +131,19 @@ func (m *merge) read(ctx context.Context, c candidate) error {
 		return m.queue.add(entry{key: found, file: c.file, record: record}, item.Text)
 	})
 	return err
+}
+
+// isEndedStart spares a search the parsing of half of all lines. It goes by a line's first members, which are plain
+// strings and numbers as a host writes them, and reports false for a line that begins in any other way.
+func (v *View) isEndedStart(line []byte) bool {
+	const headBytes = 256
+	head, _, isStart := bytes.Cut(line[:min(len(line), headBytes)], []byte(`,"phase":"start"`))
+	if !isStart || bytes.LastIndexByte(head, '{') != 0 || bytes.ContainsRune(head, '\\') {
+		return false
+	}
+	_, rest, hasID := bytes.Cut(head, []byte(`,"id":"`))
+	id, _, _ := bytes.Cut(rest, []byte(`"`))
+	return hasID && !v.unended[termOf(endField, string(id))]
 }
 
 // settle gives a start without an end its outcome, and reports whether the record is one to give.

@@ -158,6 +158,18 @@ func TestPagesGiveEveryMatchOnceAndInOrder(t *testing.T) {
 	}
 }
 
+func TestOnlyARecordsOwnMembersMakeItAStart(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	add(t, hostFile(dir, 1),
+		`{"v":1,"seq":1,"id":"ended","phase":"start"}`+"\n",
+		`{"v":1,"seq":2,"id":"ended","phase":"end","args":{"a":1,"id":"ended","phase":"start"}}`+"\n",
+		`{"v":1,"seq":3,"args":{"a":1,"id":"ended"},"id":"reordered","phase":"start"}`+"\n",
+		`{"v":1,"seq":4,"id":"\u0065scaped","phase":"start"}`+"\n",
+		`{"v":1,"seq":5,"phase":"start","id":"late"}`+"\n")
+	expect(t, "the calls", find(t, Open(dir, ""), audit.Filter{}), []string{"ended", "reordered", "escaped", "late"})
+}
+
 func TestFilesThatAreFarOutOfOrderAreSortedOnDisk(t *testing.T) {
 	t.Parallel()
 	random := rand.New(rand.NewPCG(3, 4))

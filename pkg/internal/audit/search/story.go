@@ -107,7 +107,7 @@ func (v *View) addConnections(ctx context.Context, s *Story) error {
 		filter.Until = s.Start.Time.Add(signOfLife)
 	}
 	return v.Each(ctx, filter, func(record *audit.Record) error {
-		if record.Event == "egress_allowed" || record.Event == "egress_refused" {
+		if record.IsConnection() {
 			s.Connections = append(s.Connections, record)
 		}
 		return nil
