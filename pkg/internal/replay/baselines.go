@@ -43,31 +43,27 @@ func (r *Replayer) baseline(ctx context.Context, digest string) *hindsight.Analy
 // readsTime reports whether the verdict on a record may depend on when it was made.
 func (r *Replayer) readsTime(ctx context.Context, record *audit.Record) bool {
 	for _, digest := range record.BaselineDigests {
-		if baseline := r.baseline(ctx, digest); baseline != nil && baseline.Reads("/time") {
+		if baseline := r.baseline(ctx, digest); baseline != nil && baseline.ReadsTime() {
 			return true
 		}
 	}
 	for _, baseline := range r.tried {
-		if baseline.Reads("/time") {
+		if baseline.ReadsTime() {
 			return true
 		}
 	}
-	return r.policy.Reads("/time")
+	return r.policy.ReadsTime()
 }
 
 // underBaselines narrows the main bundle's verdict by the baselines that were in force when the call was made,
 // and by those on trial.
-func (r *Replayer) underBaselines(ctx context.Context, record *audit.Record, then *past, verdict Verdict) Verdict {
-	if len(record.BaselineDigests) == 0 && len(r.tried) == 0 {
-		return verdict
-	}
-	c, err := recall(record) // afresh, without what was assumed for the main bundle
+func (r *Replayer) underBaselines(ctx context.Context, c *call, then *past, verdict Verdict) Verdict {
 	isRefused := verdict.Change == NowDenied || verdict.Change == Unchanged && !c.wasAllowed()
-	if err != nil || isRefused {
+	if isRefused {
 		return verdict
 	}
-	onTrial := r.newBaselines(record)
-	names := slices.AppendSeq(slices.Clone(onTrial), maps.Keys(record.BaselineDigests))
+	onTrial := r.newBaselines(c.Record)
+	names := slices.AppendSeq(slices.Clone(onTrial), maps.Keys(c.BaselineDigests))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		ask := r.askBaseline
@@ -126,7 +122,7 @@ func (c *call) toldUnder(ctx context.Context, main *hindsight.Analysis, then *pa
 	table := main.Servers[c.Server]
 	row := table.Rows(in.Kind)[c.Name]
 	if in.Kind == policy.KindResource {
-		row = main.Decider().IgnoringExpiry().Decide(ctx, in).Obligations.Row
+		row = main.Decider().Decide(ctx, in).Obligations.Row
 	}
 	in.Args = maps.Clone(in.Args)
 	row.Strip(in.Args)

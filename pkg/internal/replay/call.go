@@ -2,22 +2,16 @@ package replay
 
 import (
 	"context"
-	stdjson "encoding/json"
-	"fmt"
+	"maps"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/mcpgate/mcpgate/pkg/internal/args"
 	"github.com/mcpgate/mcpgate/pkg/internal/audit"
 	"github.com/mcpgate/mcpgate/pkg/internal/credential"
 	"github.com/mcpgate/mcpgate/pkg/internal/detect"
-	"github.com/mcpgate/mcpgate/pkg/internal/gate"
 	"github.com/mcpgate/mcpgate/pkg/internal/policy"
-	"github.com/mcpgate/mcpgate/pkg/internal/wire"
 )
 
 // A call is a record, with its input put together again.
@@ -27,74 +21,10 @@ type call struct {
 	standIns []string // the arguments whose values were withheld, in order
 	assumed  []string // the facts about its server that the record lacks, as JSON pointers
 
-	predatesClient bool // the record is from before input.client
+	predatesClient  bool // the record is from before input.client
+	startsContainer bool // its server's launch does
 
 	unscanned []string // the detectors that did not run on its arguments, as JSON pointers
-}
-
-func recall(record *audit.Record) (c *call, err error) {
-	var recorded struct {
-		policy.Input
-		Client *string `json:"client"`
-	}
-	if err := json.Unmarshal(record.Input, &recorded); err != nil {
-		return nil, err
-	}
-	c = &call{Record: record, input: recorded.Input, predatesClient: recorded.Client == nil}
-	if recorded.Client != nil {
-		c.input.Client = *recorded.Client
-	}
-	// An older record does not say whether its user was verified. Only a token has claims.
-	c.input.User.Verified = c.input.User.Verified || slices.Contains(record.Redacted, "/user/claims")
-	if c.input.Kind == policy.KindEgress {
-		return c, nil // a connection has no arguments
-	}
-	c.input.Args, err = args.Parse(record.Args)
-	if err != nil {
-		return nil, err
-	}
-	for _, pointer := range record.Redacted {
-		if name := jsontext.Pointer(pointer).LastToken(); strings.HasPrefix(pointer, "/args/") {
-			c.input.Args[name] = standIn(c.input.Args[name])
-			c.standIns = append(c.standIns, name)
-		}
-	}
-	return c, nil
-}
-
-// standIn returns a value of the type that a record gives in place of a withheld one.
-func standIn(logged any) any {
-	text, _ := logged.(string)
-	withheld, isWithheld := args.ParseWithheld(text)
-	if !isWithheld {
-		return logged // only a part of it was masked
-	}
-	switch withheld.Type {
-	case args.StringType:
-		return ""
-	case args.NumberType:
-		if withheld.Size <= 2 {
-			return stdjson.Number("0") // too short for a fraction
-		}
-		return someNumber
-	case args.ArrayType:
-		return []any{}
-	case args.ObjectType:
-		return map[string]any{}
-	case args.BooleanType:
-		return false
-	}
-	return nil
-}
-
-// question holds all that a verdict depends on.
-func (c *call) question(withTime bool) string {
-	in := c.input
-	if !withTime {
-		in.Time = time.Time{}
-	}
-	return fmt.Sprintf("%s %q %q %s %s %s %q %t %t %s",
-		c.PolicyDigest, c.BaselineDigests, c.Layer, c.Method, c.Decision, c.Reason, c.Redacted, c.predatesCwd(), c.predatesClient, wire.JSON(&in))
 }
 
 func (c *call) wasAllowed() bool { return c.Decision == audit.Verdict(true) }
@@ -105,7 +35,7 @@ func (c *call) had(reasons ...policy.Reason) bool {
 
 // refusedByHost is for what no policy could change. A malformed call is only asked about as a name.
 func (c *call) refusedByHost() bool {
-	return c.input.Phase != policy.Call && c.Method != gate.Complete || policy.Reason(c.Reason).IsHosts() || c.Layer != "" && c.had(policy.NoPolicy)
+	return c.input.Phase != policy.Call && !c.IsCompletion() || policy.Reason(c.Reason).IsHosts() || c.Layer != "" && c.had(policy.NoPolicy)
 }
 
 func (c *call) refusedByRule(ctx context.Context, then *past) bool {
@@ -121,7 +51,7 @@ func (c *call) fitTo(row *policy.Row) {
 	c.input.Pin = row.InputPin(c.input.Pin, c.input.Pin)
 	row.Strip(c.input.Args)
 	c.Redacted = slices.DeleteFunc(slices.Clone(c.Redacted), func(pointer string) bool {
-		return strings.HasPrefix(pointer, "/args/") && row.Ignores(jsontext.Pointer(pointer).LastToken())
+		return isArgument(pointer) && row.Ignores(jsontext.Pointer(pointer).LastToken())
 	})
 	c.standIns = slices.DeleteFunc(c.standIns, func(name string) bool {
 		_, kept := c.input.Args[name]
@@ -156,10 +86,11 @@ func (c *call) recallFound(now *policy.Decider, then *past) {
 	}
 }
 
+// hasHistory reports whether the record has the labels that the user would have had.
 // The host looks labels up only for a call whose verdict could depend on them.
 func (c *call) hasHistory(then *past) bool {
 	switch {
-	case c.Method == gate.Complete, c.Phase == audit.Event: // neither a completion nor a connection is given any
+	case c.IsCompletion(), c.Phase == audit.Event: // neither a completion nor a connection is given any
 		return true
 	case then.Analysis == nil || then.relabelled:
 		return false
@@ -170,7 +101,10 @@ func (c *call) hasHistory(then *past) bool {
 	return c.Risk != "" && (decider.AlwaysNeedsHistory() || decider.NeedsHistory(then.Row(c.input.Kind, c.Server, c.Name)))
 }
 
-// Records of the first release hold neither a server's cwd nor any value of its variables.
+// cwdPointers are the parts of the input that a record lacks if it predatesCwd.
+var cwdPointers = []string{"/server/cwd", "/server/env_values"}
+
+// predatesCwd is for records of the first release, which hold neither a server's cwd nor any value of its variables.
 func (c *call) predatesCwd() bool { return c.input.Server.EnvValues == nil }
 
 // assumeAsPinned fills in, from the table, the facts that it pins and the record lacks.
@@ -179,7 +113,7 @@ func (c *call) assumeAsPinned(table *policy.Table) (guessed bool) {
 	server := &c.input.Server
 	old := c.predatesCwd()
 	if old {
-		c.assumed = []string{"/server/cwd", "/server/env_values"}
+		c.assumed = slices.Clone(cwdPointers)
 		server.EnvValues = map[string]string{}
 	}
 	if table == nil {
@@ -194,6 +128,7 @@ func (c *call) assumeAsPinned(table *policy.Table) (guessed bool) {
 	}
 	for name, pinned := range table.Env.Pinned {
 		if _, recorded := server.EnvValues[name]; !recorded && slices.Contains(server.Env, name) {
+			server.EnvValues = maps.Clone(server.EnvValues) // other calls share the recorded ones
 			server.EnvValues[name] = pinned
 			guessed = true
 		}

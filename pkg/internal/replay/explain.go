@@ -2,6 +2,7 @@ package replay
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -16,9 +17,9 @@ import (
 
 // Explain traces a recorded call in the archived bundle that decided it.
 func Explain(ctx context.Context, archive *release.Archive, record *audit.Record) (*review.Explanation, error) {
-	c, err := recall(record)
-	if err != nil {
-		return nil, fmt.Errorf("the record's input can't be read: %w", err)
+	c := recall(record, parseInput(record.Input))
+	if c == nil {
+		return nil, errors.New(unreadableInput)
 	}
 	archived, err := archive.Bundle(ctx, record.PolicyDigest)
 	if err != nil {

@@ -3,28 +3,38 @@ package replay
 import "sync"
 
 // A memo keeps the answers to costly questions, and starts afresh when it is full. It is safe for concurrent use.
-type memo[T any] struct {
-	maxAnswers int
-	maxBytes   int // of questions; zero for no limit
+type memo[Question comparable, Answer any] struct {
+	size int
 
 	mu      sync.Mutex
-	answers map[string]func() T
-	bytes   int
+	answers map[Question]*memoEntry[Answer]
+}
+
+type memoEntry[Answer any] struct {
+	once   sync.Once
+	answer Answer
 }
 
 // get calls find only for a new question. Whoever asks the same meanwhile waits for it.
-func (m *memo[T]) get(question string, find func() T) T {
+func (m *memo[Question, Answer]) get(question Question, find func() Answer) Answer {
+	entry := m.entryFor(question)
+	entry.once.Do(func() { entry.answer = find() })
+	return entry.answer
+}
+
+func (m *memo[Question, Answer]) entryFor(question Question) *memoEntry[Answer] {
 	m.mu.Lock()
-	answer := m.answers[question]
-	if answer == nil {
-		if m.answers == nil || len(m.answers) == m.maxAnswers || m.maxBytes > 0 && m.bytes+len(question) > m.maxBytes {
-			m.answers = map[string]func() T{}
-			m.bytes = 0
-		}
-		answer = sync.OnceValue(find)
-		m.answers[question] = answer
-		m.bytes += len(question)
+	defer m.mu.Unlock()
+	if entry := m.answers[question]; entry != nil {
+		return entry
 	}
-	m.mu.Unlock()
-	return answer()
+	if m.answers == nil {
+		m.answers = map[Question]*memoEntry[Answer]{}
+	}
+	if len(m.answers) == m.size {
+		clear(m.answers)
+	}
+	entry := new(memoEntry[Answer])
+	m.answers[question] = entry
+	return entry
 }

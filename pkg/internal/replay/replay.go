@@ -32,9 +32,11 @@ type Verdict struct {
 }
 
 const (
-	maxVerdicts   = 20_000
-	maxRemembered = 16 << 20 // bytes of their questions
-	maxPasts      = 8        // a log is read in order, so few revisions are in use at once
+	unreadableInput = "the record's input can't be read"
+
+	maxVerdicts = 20_000
+	maxInputs   = 500
+	maxPasts    = 8 // a log is read in order, so few revisions are in use at once
 )
 
 // A Replayer decides records under one policy. It is for one [Replayer.Run], whose goroutines share its memos.
@@ -45,9 +47,10 @@ type Replayer struct {
 
 	policy    *hindsight.Analysis
 	archive   *release.Archive
-	pasts     memo[*past]               // by digest
-	baselines memo[*hindsight.Analysis] // likewise
-	verdicts  memo[Verdict]
+	pasts     memo[string, *past]               // by digest
+	baselines memo[string, *hindsight.Analysis] // likewise
+	inputs    memo[sum, *loggedInput]           // by all but their time
+	verdicts  memo[question, Verdict]
 
 	tried map[string]*hindsight.Analysis // the baselines on trial, by name
 }
@@ -58,7 +61,7 @@ type past struct {
 	addedRules *hindsight.Analysis // the new policy, less the rules that this one had
 	keepsAll   bool                // the new policy has all of this one's rules
 	relabelled bool                // the rows have other labels now, so no recorded history holds
-	schemas    memo[*looseSchema]
+	schemas    memo[string, *looseSchema]
 }
 
 // New returns a replayer that finds the bundles of the past in an archive.
@@ -71,9 +74,10 @@ func New(ctx context.Context, p *policy.Policy, archive *release.Archive) (*Repl
 		Unarchived: map[string]error{},
 		policy:     analysis,
 		archive:    archive,
-		pasts:      memo[*past]{maxAnswers: maxPasts},
-		baselines:  memo[*hindsight.Analysis]{maxAnswers: maxPasts},
-		verdicts:   memo[Verdict]{maxAnswers: maxVerdicts, maxBytes: maxRemembered},
+		pasts:      memo[string, *past]{size: maxPasts},
+		baselines:  memo[string, *hindsight.Analysis]{size: maxPasts},
+		inputs:     memo[sum, *loggedInput]{size: maxInputs},
+		verdicts:   memo[question, Verdict]{size: maxVerdicts},
 	}, nil
 }
 
@@ -91,7 +95,7 @@ func (r *Replayer) noteUnarchived(digest string, err error) {
 
 // loadPast leaves out whatever it can't read or analyse. More calls are then undetermined.
 func (r *Replayer) loadPast(ctx context.Context, digest string) *past {
-	then := &past{schemas: memo[*looseSchema]{maxAnswers: maxLooseSchema}}
+	then := &past{schemas: memo[string, *looseSchema]{size: maxLooseSchemas}}
 	old, err := r.archive.Bundle(ctx, digest)
 	if err != nil {
 		r.noteUnarchived(digest, err)
@@ -111,14 +115,28 @@ func (r *Replayer) verdictOn(ctx context.Context, record *audit.Record) Verdict 
 	if record.PolicyDigest == r.policy.Digest && len(r.newBaselines(record)) == 0 {
 		return Verdict{Unchanged, record.Reason}
 	}
-	c, err := recall(record)
-	if err != nil {
-		return Verdict{Undetermined, "the record's input can't be read"}
+	input, at := splitTime(record.Input)
+	asked := question{input: input, record: recordSum(record)}
+	if r.readsTime(ctx, record) {
+		asked.at = at.UnixMicro()
 	}
-	return r.verdicts.get(c.question(r.readsTime(ctx, record)), func() Verdict {
-		then := r.past(ctx, record.PolicyDigest)
-		return r.underBaselines(ctx, record, then, r.decide(ctx, c, then))
+	return r.verdicts.get(asked, func() Verdict {
+		logged := r.inputs.get(input, func() *loggedInput { return parseInput(record.Input) })
+		return r.decideInAllLayers(ctx, record, logged.madeAt(at))
 	})
+}
+
+func (r *Replayer) decideInAllLayers(ctx context.Context, record *audit.Record, logged *loggedInput) Verdict {
+	c := recall(record, logged)
+	if c == nil {
+		return Verdict{Undetermined, unreadableInput}
+	}
+	then := r.past(ctx, record.PolicyDigest)
+	verdict := r.decide(ctx, c, then)
+	if len(record.BaselineDigests) == 0 && len(r.tried) == 0 {
+		return verdict
+	}
+	return r.underBaselines(ctx, recall(record, logged), then, verdict) // afresh, without what was assumed for the main bundle
 }
 
 func (r *Replayer) decide(ctx context.Context, c *call, then *past) Verdict {

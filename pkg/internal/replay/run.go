@@ -9,6 +9,11 @@ import (
 
 const batchSize = 128
 
+// CanDecide reports whether a record is of a call, or of a connection out of a sandbox.
+func CanDecide(record *audit.Record) bool {
+	return record.Phase != audit.Event || record.IsConnection()
+}
+
 // Run decides the calls among the records that read visits, and counts the verdicts in the records' order.
 // One batch is decided, on all cores, while the next is read. The error is that of read.
 func (r *Replayer) Run(ctx context.Context, read func(visit func(*audit.Record)) error) (*Report, error) {

@@ -3,20 +3,13 @@ package replay
 import (
 	"slices"
 
-	"github.com/mcpgate/mcpgate/pkg/internal/audit"
 	"github.com/mcpgate/mcpgate/pkg/internal/egress"
-	"github.com/mcpgate/mcpgate/pkg/internal/launch"
 	"github.com/mcpgate/mcpgate/pkg/internal/policy"
 	"github.com/mcpgate/mcpgate/pkg/internal/review"
 	"github.com/mcpgate/mcpgate/pkg/internal/sandbox"
 )
 
 const levelPointer = "/server/sandbox"
-
-// CanDecide reports whether a record is of a call, or of a connection out of a sandbox.
-func CanDecide(record *audit.Record) bool {
-	return record.Phase != audit.Event || record.Event == "egress_allowed" || record.Event == "egress_refused"
-}
 
 // table returns the server's table of that time, or nil if it is not known.
 func (then *past) table(server string) *policy.Table {
@@ -34,7 +27,7 @@ func (c *call) assumeSandbox(table, old *policy.Table) (mayNotStart bool) {
 	recorded, wanted := sandbox.Level(server.Sandbox), table.SandboxLevel()
 	fellShort := recorded != "" && old != nil && recorded != old.SandboxLevel()
 	switch {
-	case wanted == sandbox.None || len(server.Launch) == 0 || launch.StartsContainer(server.Launch):
+	case wanted == sandbox.None || len(server.Launch) == 0 || c.startsContainer:
 		server.Sandbox = string(sandbox.None)
 	case !fellShort:
 		server.Sandbox = string(wanted)

@@ -10,15 +10,14 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/args"
-	"github.com/mcpgate/mcpgate/pkg/internal/gate"
 	"github.com/mcpgate/mcpgate/pkg/internal/policy"
 	"github.com/mcpgate/mcpgate/pkg/internal/policy/hindsight"
 	"github.com/mcpgate/mcpgate/pkg/internal/wire"
 )
 
 const (
-	someNumber     = stdjson.Number("0.0") // stands in for one that may have had a fraction
-	maxLooseSchema = 1000
+	someNumber      = stdjson.Number("0.0") // stands in for one that may have had a fraction
+	maxLooseSchemas = 1000
 )
 
 var (
@@ -37,7 +36,7 @@ func (c *call) unlessInvalid(now *hindsight.Analysis, then *past, verdict Verdic
 	}
 	unsure := Verdict{Undetermined, "the schema checks a value that was not logged"}
 	switch {
-	case row == nil || c.Method == gate.Complete || checksSameArguments(old, row):
+	case row == nil || c.IsCompletion() || checksSameArguments(old, row):
 		if c.had(policy.InvalidArgs) {
 			return c.denied(policy.InvalidArgs)
 		}
@@ -125,5 +124,5 @@ func newLooseSchema(row, old *policy.Row, standIns, fractions []string) *looseSc
 }
 
 func onlyHas(schema wire.Object, keywords []string) bool {
-	return !slices.ContainsFunc(slices.Collect(maps.Keys(schema)), func(keyword string) bool { return !slices.Contains(keywords, keyword) })
+	return containsAll(keywords, slices.Collect(maps.Keys(schema)))
 }

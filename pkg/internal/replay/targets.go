@@ -21,7 +21,7 @@ func (c *call) boundTargets(ctx context.Context, now *hindsight.Analysis, then *
 	if !c.mayCheckTargets(row, then) {
 		return bounds, false
 	}
-	report := now.Decider().IgnoringExpiry().CheckTargets(ctx, &c.input)
+	report := now.Decider().CheckTargets(ctx, &c.input)
 	hasTargets := !c.lacksTargets(row)
 	mayHideLinks := slices.Contains(row.Labels, "egress") && c.lacks("/args")
 	hasAllArguments := hasTargets && !mayHideLinks
@@ -39,7 +39,7 @@ func (c *call) boundTargets(ctx context.Context, now *hindsight.Analysis, then *
 // dependingOnTargets gives the verdict on a call that nothing but the check of its targets could stop.
 func (c *call) dependingOnTargets(ctx context.Context, now *hindsight.Analysis, then *past) Verdict {
 	if c.had(policy.ApprovalRequired) && c.checksSameTargets(now, then) && covers(then.table(c.Server), now.Servers[c.Server]) {
-		report := then.Decider().IgnoringExpiry().CheckTargets(ctx, &c.input)
+		report := then.Decider().CheckTargets(ctx, &c.input)
 		otherwise := withoutQuestions(then.Bound(ctx, &c.input, c.Redacted).Strictest, report.Messages)
 		if otherwise.Allow { // so it was the targets that held it
 			return Verdict{Unchanged, c.Reason}
@@ -64,7 +64,7 @@ func (c *call) lacksTargets(row *policy.Row) bool {
 	return slices.ContainsFunc(c.Redacted, func(pointer string) bool {
 		argument := args.Fold(jsontext.Pointer(pointer).LastToken()) + "."
 		leadsThere := func(target string) bool { return strings.HasPrefix(args.Fold(target)+".", argument) }
-		return pointer == "/args" || strings.HasPrefix(pointer, "/args/") && slices.ContainsFunc(row.Targets, leadsThere)
+		return pointer == "/args" || isArgument(pointer) && slices.ContainsFunc(row.Targets, leadsThere)
 	})
 }
 
@@ -77,7 +77,7 @@ func (c *call) checksSameTargets(now *hindsight.Analysis, then *past) bool {
 
 // covers reports whether a table lists each of another's known targets.
 func covers(table, other *policy.Table) bool {
-	return !slices.ContainsFunc(other.KnownTargets, func(known string) bool { return !slices.Contains(table.KnownTargets, known) })
+	return containsAll(table.KnownTargets, other.KnownTargets)
 }
 
 // withoutQuestions returns what a decision would be if these messages did not hold the call.

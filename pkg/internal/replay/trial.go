@@ -28,9 +28,13 @@ func (r *Replayer) Try(ctx context.Context, baselines []policy.Baseline) error {
 
 // newBaselines names the baselines on trial that a record was not made under.
 func (r *Replayer) newBaselines(record *audit.Record) []string {
-	return slices.DeleteFunc(slices.Collect(maps.Keys(r.tried)), func(name string) bool {
-		return r.tried[name].Digest == record.BaselineDigests[name]
-	})
+	var names []string
+	for name, baseline := range r.tried {
+		if baseline.Digest != record.BaselineDigests[name] {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // askNewBaseline returns what a baseline on trial makes of a call. The host gathered no facts for its sake.
@@ -43,7 +47,7 @@ func (r *Replayer) askNewBaseline(ctx context.Context, recorded *call, name stri
 
 	unknown := slices.Concat(c.unknownToBaseline(now, then), c.unknown(then), []string{"/history/targets"})
 	if c.predatesCwd() {
-		unknown = append(unknown, "/server/cwd", "/server/env_values")
+		unknown = append(unknown, cwdPointers...)
 	}
 	if now.Server.Sandbox == "" {
 		unknown = append(unknown, levelPointer)

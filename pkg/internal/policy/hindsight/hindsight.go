@@ -17,10 +17,11 @@ import (
 // An Analysis is a policy that is prepared for records.
 type Analysis struct {
 	*policy.Policy
-	decider *policy.Decider
-	reads   []ast.Ref // what the team's rules may read of the input
-	lookups map[ast.Var]ast.Ref
-	sets    map[string]*messageSet // by the name of their rules
+	decider   *policy.Decider
+	reads     []ast.Ref // what the team's rules may read of the input
+	readsTime bool
+	lookups   map[ast.Var]ast.Ref
+	sets      map[string]*messageSet // by the name of their rules
 }
 
 // Bounds are the decisions between which the real one lies, whatever the withheld values were.
@@ -42,6 +43,7 @@ func New(ctx context.Context, p *policy.Policy) (*Analysis, error) {
 	if p.HasExpiries() {
 		a.reads = append(a.reads, policy.InputRef("/time"))
 	}
+	a.readsTime = a.Reads("/time")
 	for _, name := range policy.RefusingRuleNames {
 		if len(p.TeamRules(name)) == 0 {
 			continue
@@ -54,6 +56,12 @@ func New(ctx context.Context, p *policy.Policy) (*Analysis, error) {
 	}
 	return a, nil
 }
+
+// Decider returns one for questions about the past, on which the policy's expiry has no bearing.
+func (a *Analysis) Decider() *policy.Decider { return a.decider }
+
+// ReadsTime reports whether a verdict may depend on when the call was made.
+func (a *Analysis) ReadsTime() bool { return a.readsTime }
 
 // Reads reports whether a team's rule may read the part of the input at a JSON pointer.
 func (a *Analysis) Reads(pointer string) bool {
