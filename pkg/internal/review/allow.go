@@ -46,11 +46,16 @@ func (p *Project) Allow(ctx context.Context, grants []Grant) ([]Approval, error)
 	var failures []error
 	touched := map[string]bool{}
 	accepted := map[Name][]jsontext.Value{}
+	risks := map[Name]policy.Risk{}
 	for _, grant := range grants {
 		name := grant.Name
-		if _, done := accepted[name]; done {
+		if risk, isRepeated := risks[name]; isRepeated {
+			if risk != grant.Risk {
+				return nil, fmt.Errorf("%s is named twice, with two risks: name it once", name)
+			}
 			continue
 		}
+		risks[name] = grant.Risk
 		approval, fixtures, err := p.allow(name, grant.Verdict)
 		approvals = append(approvals, approval)
 		failures = append(failures, err)
