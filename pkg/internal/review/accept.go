@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/policy"
 	"github.com/mcpgate/mcpgate/pkg/internal/policy/suite"
@@ -100,12 +101,18 @@ func (p *Project) checkExact(ctx context.Context, server string, launch []string
 
 // keepApprovers writes the server's former approver on the rows that relied on that name.
 func keepApprovers(table *yamledit.Document, old *policy.Table, by string) {
+	keep := func(row *policy.Row, section, key string) {
+		if row.ApprovedBy == "" && old.ApprovedBy != by {
+			table.Set(yamledit.Text(old.ApprovedBy), section, key, "approved_by")
+		}
+	}
 	for _, kind := range namedKinds {
 		for name, row := range old.Rows(kind) {
-			if row.ApprovedBy == "" && old.ApprovedBy != by {
-				table.Set(yamledit.Text(old.ApprovedBy), kind.Section(), name, "approved_by")
-			}
+			keep(row, kind.Section(), name)
 		}
+	}
+	for i, row := range old.Resources {
+		keep(row, policy.KindResource.Section(), strconv.Itoa(i))
 	}
 }
 

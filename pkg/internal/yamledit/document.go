@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -83,6 +84,7 @@ func (d *Document) find(path []string) *yaml.Node {
 }
 
 // Set replaces a value in its place, or adds it at the end of its mapping.
+// Its path may lead through a list, with the index of an item in place of a key.
 func (d *Document) Set(value *yaml.Node, path ...string) {
 	parent := d.container(yaml.MappingNode, path[:len(path)-1])
 	key := path[len(path)-1]
@@ -137,6 +139,8 @@ func (d *Document) container(kind yaml.Kind, path []string) *yaml.Node {
 		want := yaml.MappingNode
 		if depth == len(path) {
 			want = kind
+		} else if itemAt(node, path[depth]) != nil {
+			want = yaml.SequenceNode
 		}
 		if node.Tag == "!!null" {
 			node.Kind = want
@@ -155,11 +159,24 @@ func (d *Document) container(kind yaml.Kind, path []string) *yaml.Node {
 		if depth == len(path) {
 			return node
 		}
+		if want == yaml.SequenceNode {
+			node = itemAt(node, path[depth])
+			continue
+		}
 		if index(node, path[depth]) < 0 {
 			node.Content = append(node.Content, Text(path[depth]), &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"})
 		}
 		node = node.Content[index(node, path[depth])+1]
 	}
+}
+
+// itemAt returns nil unless the node is a list, and the key is the index of one of its items.
+func itemAt(list *yaml.Node, key string) *yaml.Node {
+	i, err := strconv.Atoi(key)
+	if err != nil || list.Kind != yaml.SequenceNode || i < 0 || i >= len(list.Content) {
+		return nil
+	}
+	return list.Content[i]
 }
 
 func index(mapping *yaml.Node, key string) int {

@@ -98,13 +98,16 @@ func (d *Document) printBlock(container *yaml.Node) (lines []string, err error) 
 
 // orphanedComments returns a line for each comment in an entry that its new lines lack, with the entry's name before it.
 func (d *Document) orphanedComments(s span, newLines []string, indent string) (lines []string) {
-	name := strings.Join(strings.Fields(s.first.Value), " ")
+	prefix := indent + "# "
+	if s.first.Value != "" { // a mapping in a list has no name
+		prefix += strings.Join(strings.Fields(s.first.Value), " ") + ": "
+	}
 	for _, comment := range d.commentsIn(s) {
 		isKept := slices.ContainsFunc(newLines, func(line string) bool {
 			return strings.Contains(line, "#") && strings.HasSuffix(strings.TrimSpace(line), comment)
 		})
 		if !isKept {
-			lines = append(lines, indent+"# "+name+": "+comment)
+			lines = append(lines, prefix+comment)
 		}
 	}
 	return lines
@@ -155,7 +158,11 @@ func (d *Document) printEntry(kind yaml.Kind, entry []*yaml.Node, s span, indent
 		key.LineComment = bare.LineComment
 		bare.LineComment = ""
 	}
-	lines, err := render(&yaml.Node{Kind: kind, Content: []*yaml.Node{&key, &bare}}, indent)
+	content := []*yaml.Node{&key, &bare}
+	if kind == yaml.SequenceNode {
+		content = content[1:] // an item has no key
+	}
+	lines, err := render(&yaml.Node{Kind: kind, Content: content}, indent)
 	return append(d.orphanedComments(s, lines, indent), lines...), err
 }
 
