@@ -16,6 +16,13 @@ func (t *tx) fitsQuota(limit quota, user string, size int64) bool {
 	return byUser+size <= limit.perUser && total+size <= limit.total
 }
 
+// fitsUsersQuota is fitsQuota without the total, which takes longer the more users there are.
+func (t *tx) fitsUsersQuota(limit quota, user string, size int64) bool {
+	var byUser int64
+	t.queryRow([]any{&byUser}, "SELECT COALESCE(SUM(bytes), 0) FROM reply_usage WHERE user_id = $1 AND expires > $2", user, t.now())
+	return byUser+size <= limit.perUser
+}
+
 // chargeQuota counts a reply until the end of the hour in which it expires, so a user has about one row for each hour.
 func (t *tx) chargeQuota(user string, size int64) {
 	expires := t.time.Add(KeyLifetime + time.Hour).Truncate(time.Hour)

@@ -73,7 +73,7 @@ func (s *Store) FinishKey(ctx context.Context, user, id, call, reply string) err
 			// The reply is sent before the user is locked: PostgreSQL sets no time limit on a half-sent statement.
 			t.exec(store, id, call, reply)
 			t.lock(user)
-			if t.fitsQuota(s.quota, user, size) {
+			if t.fitsUsersQuota(s.quota, user, size) { // another replica may have stored a reply since
 				t.chargeQuota(user, size)
 				return
 			}
