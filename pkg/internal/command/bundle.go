@@ -53,7 +53,7 @@ func (a *app) printRelease(s release.Status) {
 	if s.Key != nil {
 		a.field("signed by", s.Key.String())
 	} else {
-		a.field("signed by", "nobody that was checked")
+		a.field("signed by", "not checked, since no key was given")
 	}
 }
 
