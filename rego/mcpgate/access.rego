@@ -6,9 +6,9 @@ package mcpgate
 
 import future.keywords.not
 
-_table_refusals contains _refuse("server_groups", _limited("server", _table)) if _excludes_user(_table)
+_server_refusals contains _refuse("server_groups", _limited("server", _table)) if _excludes_user(_table)
 
-_table_refusals contains _refuse("row_groups", _limited("row", _row)) if _excludes_user(_row)
+_row_refusals contains _refuse("row_groups", _limited("row", _row)) if _excludes_user(_row)
 
 # These are a set of their own, so that the table's other refusals don't depend on the time.
 _expiry_refusals contains _refuse("server_expires", message) if {

@@ -82,6 +82,9 @@ _refusals := union({_name_refusals, _call_stage, _approval_stage, _result_stage}
 
 _name_refusals := union({_table_refusals, _expiry_refusals, _hide_stage})
 
+# What refuses a whole server is a set of its own, so that the host need not work it out again for each name.
+_table_refusals := union({_server_refusals, _row_refusals})
+
 _hide_stage contains _refuse_all("hide", data.rules.hide) if {
 	not input.phase == "result"
 	count(_table_refusals) == 0

@@ -29,18 +29,23 @@ _fields contains {"approved_by": object.get(_row, "approved_by", _table.approved
 
 _fields contains {"pattern": _row.uri} if input.kind == "resource"
 
-_table_refusals contains _refuse("row", "the table has no row for it") if {
+_row_refusals contains _refuse("row", "the table has no row for it") if {
 	_about_a_name
 	not _row
 }
 
-_table_refusals contains _refuse("row", "its row has no known risk") if {
+_row_refusals contains _refuse("row", "its row has no known risk") if {
 	is_object(_row)
 	not _row.risk in {"read", "write", "destructive"}
 }
 
+_row_refusals contains _refuse("grant", "the table's grants do not list it") if {
+	input.kind == "grant"
+	not input.name in _table.grants
+}
+
 # A resource has no definition to pin.
-_table_refusals contains _refuse("pin", "the server's definition is not the one that was reviewed") if {
+_row_refusals contains _refuse("pin", "the server's definition is not the one that was reviewed") if {
 	input.kind != "resource"
 	is_object(_row)
 	not _pin_fits(_row)

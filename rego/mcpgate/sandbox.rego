@@ -3,14 +3,14 @@ package mcpgate
 
 import future.keywords.not
 
-_table_refusals contains _refuse("sandbox", message) if {
+_server_refusals contains _refuse("sandbox", message) if {
 	is_object(_table.sandbox)
 	not _table.sandbox.optional == true
 	input.server.sandbox in {"shield", "none"}
 	message := "its sandbox can't be enforced here, and does not say optional: true"
 }
 
-_table_refusals contains _refuse("net", "the sandbox's net does not list it") if {
+_row_refusals contains _refuse("net", "the sandbox's net does not list it") if {
 	input.kind == "egress"
 	not _net_allows(input.name)
 }

@@ -5,16 +5,16 @@ import future.keywords.not
 
 _table := data.servers[input.server.name]
 
-_table_refusals contains _refuse("offered", "no server offers this name") if input.server.name == ""
+_server_refusals contains _refuse("offered", "no server offers this name") if input.server.name == ""
 
-_table_refusals contains _refuse("table", "the server has no table in the policy") if not _table
+_server_refusals contains _refuse("table", "the server has no table in the policy") if not _table
 
-_table_refusals contains _refuse("table", "the server's table has no approved_by") if {
+_server_refusals contains _refuse("table", "the server's table has no approved_by") if {
 	is_object(_table)
 	not _table.approved_by
 }
 
-_table_refusals contains _refuse("launch", message) if {
+_server_refusals contains _refuse("launch", message) if {
 	not _table.launch == input.server.launch
 	not _table.url == input.server.url
 	not _fits_wildcards(_table, input.server)
@@ -24,15 +24,15 @@ _table_refusals contains _refuse("launch", message) if {
 	)
 }
 
-_table_refusals contains _refuse("cwd", _other_cwd_message(_table, input.server)) if _cwd(_table) != _cwd(input.server)
+_server_refusals contains _refuse("cwd", _other_cwd_message(_table, input.server)) if _cwd(_table) != _cwd(input.server)
 
-_table_refusals contains _refuse("env_names", message) if {
+_server_refusals contains _refuse("env_names", message) if {
 	unlisted := [name | some name in input.server.env; not _lists_variable(_table, name)]
 	count(unlisted) > 0
 	message := sprintf("mcp.json sets variables that the table's env does not list: %s", [concat(", ", unlisted)])
 }
 
-_table_refusals contains _refuse("env_values", message) if {
+_server_refusals contains _refuse("env_values", message) if {
 	is_object(_table.env)
 	some name, pinned in _table.env
 	pinned != "*"
@@ -40,13 +40,13 @@ _table_refusals contains _refuse("env_values", message) if {
 	message := sprintf("the table pins %s to %q, but %s", [name, pinned, _value_advice(input.server, name)])
 }
 
-_table_refusals contains _refuse("version", "it reports another version than the table's") if {
+_server_refusals contains _refuse("version", "it reports another version than the table's") if {
 	_table.version
 	not _table.version == input.server.version
 	not _not_yet_started
 }
 
-_table_refusals contains _refuse("root", message) if {
+_server_refusals contains _refuse("root", message) if {
 	input.server.root
 	not _table.allow_root == true
 	message := concat(" ", [
@@ -55,18 +55,13 @@ _table_refusals contains _refuse("root", message) if {
 	])
 }
 
-_table_refusals contains _refuse("host_files", message) if {
+_server_refusals contains _refuse("host_files", message) if {
 	input.server.host_files
 	not _table.allow_host_files == true
 	message := concat(" ", [
 		"its cwd or arguments name a folder that holds the host's own policy, settings or audit log:",
 		"give it a narrower folder, or set allow_host_files: true in its table",
 	])
-}
-
-_table_refusals contains _refuse("grant", "the table's grants do not list it") if {
-	input.kind == "grant"
-	not input.name in _table.grants
 }
 
 _fits_wildcards(table, server) if {

@@ -3,12 +3,12 @@ package mcpgate
 
 import future.keywords.not
 
-_table_refusals contains _refuse("uri", "its meaning would depend on who decodes it") if {
+_row_refusals contains _refuse("uri", "its meaning would depend on who decodes it") if {
 	input.kind == "resource"
 	not _plain_uri(input.uri)
 }
 
-_table_refusals contains _refuse("uri", "it is another spelling of a URI that a narrower row covers") if {
+_row_refusals contains _refuse("uri", "it is another spelling of a URI that a narrower row covers") if {
 	input.kind == "resource"
 	_respelled
 }

@@ -14,11 +14,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/untrusted"
-	"github.com/mcpgate/mcpgate/pkg/internal/wire"
 )
 
 // Limits of a call's arguments.
@@ -35,17 +33,8 @@ var ErrTooDeep = fmt.Errorf("nested deeper than the limit of %d levels", MaxDept
 // Its numbers are [stdjson.Number], so their digits stay exact.
 type Object map[string]any
 
-var exactNumbers = json.WithMarshalers(json.MarshalToFunc(func(e *jsontext.Encoder, n stdjson.Number) error {
-	return e.WriteValue(jsontext.Value(n))
-}))
-
 // MarshalJSON writes the members in order.
-func (o Object) MarshalJSON() ([]byte, error) {
-	if len(o) == 0 {
-		return []byte("{}"), nil
-	}
-	return Encode(map[string]any(o)), nil
-}
+func (o Object) MarshalJSON() ([]byte, error) { return Encode(o), nil }
 
 // UnmarshalJSON is [Parse].
 func (o *Object) UnmarshalJSON(raw []byte) (err error) {
@@ -146,13 +135,4 @@ func Fold(name string) string {
 
 func pointerText(pointer jsontext.Pointer) string {
 	return strconv.Quote(untrusted.Shorten(string(pointer), 200))
-}
-
-// Encode encodes decoded JSON again, with ordered keys and exact numbers.
-func Encode(data any) jsontext.Value {
-	encoded, err := json.Marshal(data, json.Deterministic(true), wire.Lenient, exactNumbers)
-	if err != nil {
-		panic(err) // it came from JSON
-	}
-	return encoded
 }

@@ -169,7 +169,7 @@ func (c *Catalog) decideEntry(ctx context.Context, query listQuery, name string,
 		entry.Pin = target.Row.InputPin(definition.Pin, definition.ExactPin)
 	}
 
-	verdict := query.revision.Decider.Decide(ctx, &target.Listing)
+	verdict := target.decideListing(ctx)
 	obstacle := target.Obstacle(verdict)
 	isUnconnected := query.kind == policy.KindTool && obstacle != nil && obstacle.Page != ""
 	if isUnconnected {

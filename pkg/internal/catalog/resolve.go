@@ -27,7 +27,7 @@ func (c *Catalog) describeRouted(ctx context.Context, revision *Revision, user p
 		target.Hidden = hidden
 	}
 	if name.Kind == policy.KindResource {
-		target.Row = revision.Decider.Decide(ctx, &target.Listing).Obligations.Row
+		target.Row = target.decideListing(ctx).Obligations.Row
 	}
 	return target
 }
@@ -61,7 +61,7 @@ func (c *Catalog) onlyVisible(ctx context.Context, revision *Revision, user poli
 	nearest := c.Describe(revision, user, candidates[0], fleet.NotAdmitted)
 	for _, candidate := range candidates {
 		target := c.Describe(revision, user, candidate, fleet.NotAdmitted)
-		verdict := revision.Decider.Decide(ctx, &target.Listing)
+		verdict := target.decideListing(ctx)
 		if verdict.Allowed() && target.Hidden == nil {
 			visible = append(visible, candidate)
 		} else if verdict.Obligations.Risk != "" {

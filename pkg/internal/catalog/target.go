@@ -125,5 +125,10 @@ func (t *Target) Obstacle(verdict policy.Verdict) *policy.Refusal {
 
 // IsVisible reports whether the user may know that the name exists.
 func (t *Target) IsVisible(ctx context.Context) bool {
-	return t.Row != nil && t.Hidden == nil && t.Revision.Decider.Decide(ctx, &t.Listing).Allowed()
+	return t.Row != nil && t.Hidden == nil && t.decideListing(ctx).Allowed()
+}
+
+func (t *Target) decideListing(ctx context.Context) policy.Verdict {
+	listing := t.Listing // so that only this, and not each target, has to be on the heap
+	return t.Revision.Decider.Decide(ctx, &listing)
 }

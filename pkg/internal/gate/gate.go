@@ -99,7 +99,7 @@ func (g *Gate) Do(ctx context.Context, request *Request) Reply {
 	}
 
 	reply, record := g.recordEnd(g.runSafely(ctx, c))
-	observe(&record)
+	observe(record)
 	return reply
 }
 

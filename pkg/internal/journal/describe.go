@@ -43,7 +43,7 @@ type redactor struct {
 // The row says which arguments are logged, and may be nil.
 func (j *Journal) Describe(in *policy.Input, row *policy.Row) audit.Record {
 	r := redactor{masker: j.masker, found: in.Found}
-	logged := *in.Completed(row)
+	logged := in.Completed(row)
 	logged.Client = r.name("/client", logged.Client)
 	// A name from the table or mcp.json is no secret, even if a password happens to equal it.
 	if row == nil {
@@ -54,20 +54,15 @@ func (j *Journal) Describe(in *policy.Input, row *policy.Row) audit.Record {
 	}
 	logged.Server.Version = r.name("/server/version", in.Server.Version)
 	logged.Server.URL = r.note("/server/url", in.Server.URL, r.masker.Text(in.Server.URL))
-	logged.Server.Launch = slices.Clone(in.Server.Launch)
-	for i, word := range in.Server.Launch {
-		logged.Server.Launch[i] = r.note("/server/launch/"+strconv.Itoa(i), word, r.masker.Text(word))
-	}
+	logged.Server.Launch = r.launch(in.Server.Launch)
 	logged.URI = r.note("/uri", in.URI, untrusted.Shorten(r.text(in.URI), maxLoggedValue))
 	logged.User.Claims = r.claims(in.User.Claims, j.claims)
 	if len(in.History.Targets) > 0 { // they are arguments of earlier calls
 		logged.History.Targets = nil
 		r.pointers = append(r.pointers, "/history/targets")
 	}
-	logged.Args = nil
-	logged.Result = nil
 
-	record := audit.Record{User: in.User.ID, Server: logged.Server.Name, Name: cmp.Or(logged.Name, logged.URI), Input: wire.JSON(&logged)}
+	record := audit.Record{User: in.User.ID, Server: logged.Server.Name, Name: cmp.Or(logged.Name, logged.URI), Input: logged.RecordJSON()}
 	if in.Phase != policy.Connect {
 		record.Args = r.arguments(in.Args, row)
 	}
@@ -92,6 +87,17 @@ func (r *redactor) note(pointer, original, logged string) string {
 
 func (r *redactor) name(pointer, name string) string {
 	return r.note(pointer, name, untrusted.Shorten(WithoutSecrets(r.masker).Text(name), maxLoggedName))
+}
+
+func (r *redactor) launch(words []string) []string {
+	logged := make([]string, len(words))
+	for i, word := range words {
+		logged[i] = r.masker.Text(word)
+		if logged[i] != word {
+			r.pointers = append(r.pointers, "/server/launch/"+strconv.Itoa(i))
+		}
+	}
+	return logged
 }
 
 func (r *redactor) text(text string) string {
@@ -122,28 +128,34 @@ func (r *redactor) withoutNamedSecrets(name string, value jsontext.Value) jsonte
 
 // arguments gives the value of each that the row logs, and the type and size of the others.
 func (r *redactor) arguments(arguments args.Object, row *policy.Row) jsontext.Value {
-	logged := wire.Object{}
-	isWhole := arguments != nil && len(arguments) <= maxLoggedArgs
-	for _, name := range slices.Sorted(maps.Keys(arguments))[:min(len(arguments), maxLoggedArgs)] {
-		if len(name) > maxLoggedName || r.text(name) != name {
-			isWhole = false
-			continue
-		}
-		var original jsontext.Value
-		if _, isUnread := arguments[name].(args.Withheld); !isUnread && row != nil && slices.Contains(row.LogArgs, name) {
-			original = args.Encode(arguments[name])
-		}
-		if original != nil && len(original) <= maxLoggedValue {
-			logged[name] = untrusted.MapStrings(r.withoutNamedSecrets(name, original), r.text)
-		} else {
-			logged[name] = wire.JSON(args.Withhold(arguments[name]).String())
-		}
-		if !bytes.Equal(logged[name], original) {
-			r.pointers = append(r.pointers, string(jsontext.Pointer("/args").AppendToken(name)))
-		}
+	names := slices.Sorted(maps.Keys(arguments))
+	names = slices.DeleteFunc(names[:min(len(names), maxLoggedArgs)], func(name string) bool {
+		return len(name) > maxLoggedName || r.text(name) != name
+	})
+	logged := append(make([]byte, 0, 128), '{')
+	for i, name := range names {
+		logged = wire.AppendString(wire.AppendComma(logged, i), name)
+		logged = append(logged, ':')
+		logged = append(logged, r.argument(name, arguments[name], row)...)
 	}
-	if !isWhole {
+	if arguments == nil || len(names) < len(arguments) {
 		r.pointers = append(r.pointers, "/args")
 	}
-	return wire.JSON(logged)
+	return append(logged, '}')
+}
+
+func (r *redactor) argument(name string, value any, row *policy.Row) jsontext.Value {
+	var original, logged jsontext.Value
+	if _, isUnread := value.(args.Withheld); !isUnread && row != nil && slices.Contains(row.LogArgs, name) {
+		original = args.Encode(value)
+	}
+	if original != nil && len(original) <= maxLoggedValue {
+		logged = untrusted.MapStrings(r.withoutNamedSecrets(name, original), r.text)
+	} else {
+		logged = wire.AppendString(nil, args.Withhold(value).String())
+	}
+	if !bytes.Equal(logged, original) {
+		r.pointers = append(r.pointers, string(jsontext.Pointer("/args").AppendToken(name)))
+	}
+	return logged
 }

@@ -34,19 +34,58 @@ func TestTheDeciderAgreesWithPlainOPAWhateverItWasAskedBefore(t *testing.T) {
 				}
 				want := active.fresh(active.decider.Completed(t.Context(), &in))
 				got := active.decider.Decide(t.Context(), &in).Decision(nil)
-				if got.Reason == policy.PolicyError {
-					got, want = policy.Decision{Reason: got.Reason}, policy.Decision{Reason: want.Reason} // the host words a failure itself
-				}
-				if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+				if diff := diffDecisions(want, got); diff != "" {
 					t.Fatalf("seed %d (-OPA +decider):\n%s\n%s\n%s", seed, diff, describe(active.files, &in), active.files[editFile])
 				}
 				seen[want.Reason] = true
 			}
 		}
 	}
-	for _, reason := range []policy.Reason{
+	wantSeen(t, seen,
 		policy.Allowed, policy.Rule, policy.ApprovalRequired, policy.Expired, policy.Group, policy.SecretInArgs, policy.Withheld, policy.PolicyError,
-	} {
+	)
+}
+
+// The host joins a baseline's verdict with the team's in Go, so here it is asked by itself.
+func TestABaselineAgreesWithPlainOPAWhateverItWasAskedBefore(t *testing.T) {
+	t.Parallel()
+	seen := map[policy.Reason]bool{}
+	for seed := range uint64(15) {
+		g := newGenerator(seed)
+		files := g.bundle()
+		g.addNewerFeatures(t, files)
+		delete(files, "servers/s/data.json")
+		baseline, err := compile(t, files).AsBaseline(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		decider, fresh := baseline.Decider(), plainOPA(t, baseline, "data.mcpgate.baseline_decision")
+		for range 4 {
+			in := g.input()
+			for range 40 {
+				g.changeOneFact(&in)
+				told := in.ForBaseline(nil, oneOf(g, nil, nil, nil, &policy.Row{Risk: policy.Write, Labels: []string{"egress"}}))
+				want := fresh(told)
+				if diff := diffDecisions(want, decider.Decide(t.Context(), told).Decision(nil)); diff != "" {
+					t.Fatalf("seed %d (-OPA +decider):\n%s\n%s", seed, diff, describe(files, told))
+				}
+				seen[want.Reason] = true
+			}
+		}
+	}
+	wantSeen(t, seen, policy.Allowed, policy.Rule, policy.ApprovalRequired, policy.Withheld, policy.PolicyError)
+}
+
+func diffDecisions(want, got policy.Decision) string {
+	if got.Reason == policy.PolicyError {
+		return cmp.Diff(want.Reason, got.Reason) // the host words a failure itself
+	}
+	return cmp.Diff(want, got, cmpopts.EquateEmpty())
+}
+
+func wantSeen(t *testing.T, seen map[policy.Reason]bool, reasons ...policy.Reason) {
+	t.Helper()
+	for _, reason := range reasons {
 		if !seen[reason] {
 			t.Errorf("no question had the reason %s, so it was not compared", reason)
 		}
@@ -75,7 +114,7 @@ func (g generator) revision(t *testing.T) revision {
 		files[editFile] = fmt.Appendf(nil, oneOf(g, edits...), oneOf(g, conditions...), oneOf(g, newerConditions...))
 	}
 	p := compile(t, files)
-	return revision{files, p.Decider(), plainOPA(t, p), isReleased}
+	return revision{files, p.Decider(), plainOPA(t, p, "data.mcpgate.decision"), isReleased}
 }
 
 const (

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/open-policy-agent/opa/v1/ast"
 )
 
 // An Approver is who approved a call on the service's page. Rego holds them against the row's approvers.
@@ -15,14 +13,6 @@ type Approver struct {
 	Verified bool     `json:"verified"`
 	// Assumed stands for whichever approver the row wants, in a question about a call that will not run.
 	Assumed bool `json:"assumed,omitzero"`
-}
-
-func (a *Approver) term() *ast.Term {
-	object := ast.NewObject(member("id", text(a.ID)), member("groups", texts(a.Groups)), member("verified", ast.InternedTerm(a.Verified)))
-	if a.Assumed {
-		object.Insert(text("assumed"), ast.InternedTerm(true))
-	}
-	return ast.NewTerm(object)
 }
 
 // AssumeApproval makes a question one about an approved call. It is only for a call that will not run.

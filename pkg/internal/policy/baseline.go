@@ -56,10 +56,6 @@ func (in *Input) ForBaseline(table *Table, row *Row) *Input {
 	return told
 }
 
-func (s *Sandbox) term() *ast.Term {
-	return ast.ObjectTerm(member("read", texts(s.Read)), member("write", texts(s.Write)), member("net", texts(s.Net)))
-}
-
 // findArgumentPaths returns the paths into input.args that the rules spell out.
 func (p *Policy) findArgumentPaths() (paths [][]string) {
 	arguments := InputRef("/args")

@@ -49,3 +49,25 @@ func BenchmarkListResources(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkListTools times a list of 1,000 tools, none of them seen before.
+func BenchmarkListTools(b *testing.B) {
+	const count = 1000
+	files := manyRows(count, "json", false)
+	in := call("")
+	in.Phase = policy.List
+	in.Server = policy.Server{Name: "s", Launch: []string{"s"}}
+	b.ReportAllocs()
+	for b.Loop() {
+		b.StopTimer()
+		decider := compile(b, files).Decider()
+		b.StartTimer()
+		for i := range count {
+			in.Name = fmt.Sprint("t", i)
+			in.Pin = fmt.Sprintf("sha256:%064x", i)
+			if !decider.Decide(b.Context(), in).Allowed() {
+				b.Fatal("refused")
+			}
+		}
+	}
+}

@@ -28,54 +28,6 @@ type ResultFacts struct {
 	Found   detect.Counts `json:"found"`
 }
 
-func (h *Holds) term() *ast.Term {
-	credentials := make([]*ast.Term, len(h.Credentials))
-	for i, owners := range h.Credentials {
-		credentials[i] = texts(owners)
-	}
-	return ast.ObjectTerm(member("credentials", ast.ArrayTerm(credentials...)), member("placeholder", ast.InternedTerm(h.Placeholder)))
-}
-
-func (r *ResultFacts) term() *ast.Term {
-	return ast.ObjectTerm(
-		member("text", text(r.Text)),
-		member("bytes", ast.InternedTerm(r.Bytes)),
-		member("is_error", ast.InternedTerm(r.IsError)),
-		member("found", countsTerm(r.Found)),
-	)
-}
-
-func countsTerm(counts detect.Counts) *ast.Term {
-	if len(counts) == 0 {
-		return ast.InternedEmptyObject
-	}
-	members := make([][2]*ast.Term, 0, len(counts))
-	for kind, count := range counts {
-		members = append(members, member(string(kind), ast.InternedTerm(count)))
-	}
-	return ast.ObjectTerm(members...)
-}
-
-// withContent adds to Rego's input the facts that only some questions have.
-func (in *Input) withContent(input ast.Object) ast.Object {
-	if in.Found != nil {
-		input.Insert(text("found"), countsTerm(in.Found))
-	}
-	if in.Approver != nil {
-		input.Insert(text("approver"), in.Approver.term())
-	}
-	if in.Holds != nil {
-		input.Insert(text("holds"), in.Holds.term())
-	}
-	if in.Sandbox != nil {
-		input.Insert(text("sandbox"), in.Sandbox.term())
-	}
-	if in.Result != nil {
-		input.Insert(text("result"), in.Result.term())
-	}
-	return input
-}
-
 // contentNeeds says how much of arguments and results the rules read.
 type contentNeeds struct {
 	inArgs     detect.Set

@@ -49,7 +49,7 @@ func TestArgumentsAreRefusedAlikeUnderEitherLibrary(t *testing.T) {
 		if decision.Reason != test.want {
 			t.Errorf("%s: %s, want %s", name, decision, test.want)
 		}
-		if diff := cmp.Diff(plainOPA(t, current)(in).String(), decision.String()); diff != "" {
+		if diff := cmp.Diff(plainOPA(t, current, "data.mcpgate.decision")(in).String(), decision.String()); diff != "" {
 			t.Errorf("%s (-stock OPA +host):\n%s", name, diff)
 		}
 		if diff := cmp.Diff(decision, released.Decider().Decide(t.Context(), in).Decision(nil)); diff != "" {

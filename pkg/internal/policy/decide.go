@@ -24,10 +24,6 @@ const (
 	loadTimeout  = 30 * time.Second
 )
 
-// stableFields are the parts of the input that repeat from one call of a name to the next.
-// The list only affects speed: a rule that reads any other part is evaluated for each question.
-var stableFields = []string{"phase", "kind", "user", "server", "name", "pin", "uri", "approved", "approver", "history", "found", "holds", "risk", "labels", "client", "sandbox"}
-
 // entries are the paths of the library's rules that the host evaluates.
 type entries struct{ decision, warnings string }
 
@@ -49,7 +45,7 @@ func (p *Policy) prepareDecisions(ctx context.Context) (err error) {
 	})
 	p.targetReport = sync.OnceValues(func() (*engine.Query, error) { return p.program.Prepare(targetReportPath) })
 	caching := engine.Caching{
-		Stable:            stableFields,
+		Fields:            engineFields(),
 		Traced:            p.TeamRules(namedRuleNames...),
 		Dormant:           p.needs.access.dormant,
 		Library:           ast.MustParseRef("data.mcpgate"),
@@ -84,8 +80,13 @@ func (p *Policy) describeFailure(err error) string {
 	return "could not be evaluated"
 }
 
-func (p *Policy) ask(ctx context.Context, query *engine.Query, input ast.Value) Decision {
-	value, err := query.Eval(ctx, input, engine.Options{Timeout: DecisionTimeout})
+// ask evaluates the library's decision on an input that is completed.
+func (p *Policy) ask(ctx context.Context, in *Input) Decision {
+	return p.decisionOf(p.decision.Eval(ctx, in, engine.Options{Timeout: DecisionTimeout}))
+}
+
+// decisionOf takes what an evaluation of the decision gave.
+func (p *Policy) decisionOf(value ast.Value, err error) Decision {
 	if err != nil {
 		return failed("the policy %s", p.describeFailure(err))
 	}

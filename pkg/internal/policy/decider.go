@@ -10,6 +10,7 @@ import (
 	"github.com/mcpgate/mcpgate/pkg/internal/args"
 	"github.com/mcpgate/mcpgate/pkg/internal/credential"
 	"github.com/mcpgate/mcpgate/pkg/internal/detect"
+	"github.com/mcpgate/mcpgate/pkg/internal/policy/engine"
 )
 
 // A Decider is the only route to Rego: the gate, explain, replay and test all ask one.
@@ -69,7 +70,8 @@ func (d *Decider) Suppose(ctx context.Context, in *Input, messages map[string]as
 	}
 	input := d.Completed(ctx, in).Value()
 	input.Insert(text("supposed"), ast.NewTerm(sets))
-	return d.policy.refuseUnchecked(in, d.policy.ask(ctx, query, input))
+	decision := d.policy.decisionOf(query.Eval(ctx, input, engine.Options{Timeout: DecisionTimeout}))
+	return d.policy.refuseUnchecked(in, decision)
 }
 
 // Unusable says why no policy is in force at a moment, or returns "".
@@ -153,8 +155,7 @@ func (p *Policy) verdict(ctx context.Context, in *Input) Verdict {
 	if failure != nil {
 		return Verdict{Findings: findings(*failure, nil)}
 	}
-	input := completed.Value()
-	decision := p.refuseUnchecked(in, p.ask(ctx, p.decision, input))
+	decision := p.refuseUnchecked(in, p.ask(ctx, completed))
 
 	verdict := Verdict{Obligations: Obligations{Risk: decision.Risk, ApprovedBy: decision.ApprovedBy}}
 	if in.Kind == KindResource {
@@ -164,7 +165,7 @@ func (p *Policy) verdict(ctx context.Context, in *Input) Verdict {
 	}
 	verdict.Obligations.Redact = verdict.Obligations.Row.Redactions() | detect.SetOf(decision.Redact...)
 	verdict.Obligations.redactByRule = decision.Redact
-	verdict.Rules, verdict.WarnFailure = p.rulesBehind(ctx, in, input, decision)
+	verdict.Rules, verdict.WarnFailure = p.rulesBehind(ctx, completed, decision)
 	if decision.Allow {
 		verdict.Effect = Allow
 		return verdict

@@ -24,7 +24,7 @@ type FiredRule struct {
 
 // Fired returns the team's rules that hold on the way to a decision.
 func (d *Decider) Fired(ctx context.Context, in *Input) []FiredRule {
-	fired := d.policy.fired(ctx, d.policy.decision, d.Completed(ctx, in).Value())
+	fired := d.policy.fired(ctx, d.policy.decision, d.Completed(ctx, in))
 	for _, baseline := range d.baselines {
 		fired = append(fired, baseline.claim(baseline.Policy.Decider().Fired(ctx, d.toldToBaselines(ctx, in)))...)
 	}
@@ -33,27 +33,27 @@ func (d *Decider) Fired(ctx context.Context, in *Input) []FiredRule {
 
 // rulesBehind returns what a verdict says about the team's rules.
 // Tracing is slow, so it is left to the requests for which one may have held.
-func (p *Policy) rulesBehind(ctx context.Context, in *Input, input ast.Value, decision Decision) (rules []FiredRule, warnFailure string) {
+func (p *Policy) rulesBehind(ctx context.Context, in *Input, decision Decision) (rules []FiredRule, warnFailure string) {
 	if in.Phase != Call && in.Phase != Result || decision.Reason == PolicyError {
 		return nil, ""
 	}
 	wasAsked := in.Phase == Call && in.Approved
 	if wasAsked || decision.Reason == Rule || decision.Reason == ApprovalRequired || decision.Reason == Withheld {
-		rules = p.fired(ctx, p.decision, input)
+		rules = p.fired(ctx, p.decision, in)
 	}
 	if p.warnings == nil || in.Phase != Call {
 		return rules, ""
 	}
 
 	// The warnings are no part of the decision, so a warn rule that fails changes nothing in it.
-	value, err := p.warnings.Eval(ctx, input, engine.Options{Timeout: DecisionTimeout})
+	value, err := p.warnings.Eval(ctx, in, engine.Options{Timeout: DecisionTimeout})
 	if err != nil {
 		warnFailure = "a warn rule " + p.describeFailure(err)
 	}
 	if messages, isList := value.(*ast.Array); isList && messages.Len() == 0 || isTimeout(err) {
 		return rules, warnFailure
 	}
-	for _, rule := range p.fired(ctx, p.warnings, input) {
+	for _, rule := range p.fired(ctx, p.warnings, in) {
 		if rule.Name == WarnRule && !slices.Contains(rules, rule) {
 			rules = append(rules, rule)
 		}
@@ -61,9 +61,9 @@ func (p *Policy) rulesBehind(ctx context.Context, in *Input, input ast.Value, de
 	return rules, warnFailure
 }
 
-func (p *Policy) fired(ctx context.Context, query *engine.Query, input ast.Value) []FiredRule {
+func (p *Policy) fired(ctx context.Context, query *engine.CachedQuery, in *Input) []FiredRule {
 	tracer := &ruleTracer{policy: p}
-	_, _ = query.Eval(ctx, input, engine.Options{Timeout: DecisionTimeout, Tracer: tracer}) // the verdict reports failures
+	_, _ = query.Eval(ctx, in, engine.Options{Timeout: DecisionTimeout, Tracer: tracer}) // the verdict reports failures
 	return tracer.fired
 }
 

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/open-policy-agent/opa/v1/ast"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/args"
 	"github.com/mcpgate/mcpgate/pkg/internal/config"
@@ -142,95 +141,3 @@ type History struct {
 
 // Now is the time for an input.
 func Now() time.Time { return time.Now().UTC().Truncate(time.Second) }
-
-// OPA then keeps one term for each, instead of making it for every decision.
-func init() {
-	ast.InternStringTerm("phase", "kind", "user", "id", "groups", "claims", "verified", "server", "name", "launch", "url", "cwd", "env", "env_values",
-		"version", "root", "host_files", "pin", "uri", "args", "approved", "time", "history", "labels",
-		"client", "found", "redact", "allow", "reason", "messages", "risk", "approved_by", "pattern", string(Connect), string(List), string(Call), string(KindTool))
-}
-
-// Value returns Rego's input: what parsing the JSON form would give.
-func (in *Input) Value() ast.Object {
-	return in.withContent(ast.NewObject(
-		member("phase", text(string(in.Phase))),
-		member("kind", text(string(in.Kind))),
-		member("user", ast.ObjectTerm(
-			member("id", text(in.User.ID)),
-			member("groups", texts(in.User.Groups)),
-			member("claims", objectTerm(in.User.Claims)),
-			member("verified", ast.InternedTerm(in.User.Verified)),
-		)),
-		member("server", in.Server.term()),
-		member("name", text(in.Name)),
-		member("pin", text(in.Pin)),
-		member("uri", text(in.URI)),
-		member("args", objectTerm(in.Args)),
-		member("approved", ast.InternedTerm(in.Approved)),
-		member("time", text(in.Time.Format(time.RFC3339Nano))),
-		member("history", in.History.term()),
-		member("risk", text(string(in.Risk))),
-		member("labels", texts(in.Labels)),
-		member("client", text(in.Client)),
-	))
-}
-
-var noHistory = ast.ObjectTerm(member("labels", ast.InternedEmptyArray))
-
-func (h *History) term() *ast.Term {
-	switch {
-	case len(h.Targets) > 0:
-		return ast.ObjectTerm(member("labels", texts(h.Labels)), member("targets", texts(h.Targets)))
-	case len(h.Labels) > 0:
-		return ast.ObjectTerm(member("labels", texts(h.Labels)))
-	}
-	return noHistory
-}
-
-func (s *Server) term() *ast.Term {
-	return ast.ObjectTerm(
-		member("name", text(s.Name)),
-		member("launch", texts(s.Launch)),
-		member("url", text(s.URL)),
-		member("cwd", text(s.Cwd)),
-		member("env", texts(s.Env)),
-		member("env_values", textsByName(s.EnvValues)),
-		member("version", text(s.Version)),
-		member("root", ast.InternedTerm(s.Root)),
-		member("sandbox", text(s.Sandbox)),
-		member("host_files", ast.InternedTerm(s.HostFiles)),
-	)
-}
-
-func member(name string, value *ast.Term) [2]*ast.Term { return ast.Item(text(name), value) }
-
-func text(value string) *ast.Term { return ast.InternedTerm(value) }
-
-func texts(values []string) *ast.Term {
-	if len(values) == 0 {
-		return ast.InternedEmptyArray
-	}
-	terms := make([]*ast.Term, len(values))
-	for i, value := range values {
-		terms[i] = text(value)
-	}
-	return ast.ArrayTerm(terms...)
-}
-
-func textsByName(values map[string]string) *ast.Term {
-	if len(values) == 0 {
-		return ast.InternedEmptyObject
-	}
-	members := make([][2]*ast.Term, 0, len(values))
-	for name, value := range values {
-		members = append(members, member(name, text(value)))
-	}
-	return ast.ObjectTerm(members...)
-}
-
-func objectTerm(o args.Object) *ast.Term {
-	if len(o) == 0 {
-		return ast.InternedEmptyObject
-	}
-	return ast.NewTerm(ast.MustInterfaceToValue(map[string]any(o)))
-}

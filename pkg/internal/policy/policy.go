@@ -52,8 +52,8 @@ type Policy struct {
 	store        storage.Store
 	program      *engine.Program
 	withTests    func() (*engine.Program, error)
-	decision     *engine.Query
-	warnings     *engine.Query                 // nil without a warn rule
+	decision     *engine.CachedQuery
+	warnings     *engine.CachedQuery           // nil without a warn rule
 	supposed     func() (*engine.Query, error) // for [Decider.Suppose]
 	targetReport func() (*engine.Query, error)
 }

@@ -1,18 +1,22 @@
 package policy_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	opabundle "github.com/open-policy-agent/opa/v1/bundle"
 	"github.com/open-policy-agent/opa/v1/rego"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/args"
 	"github.com/mcpgate/mcpgate/pkg/internal/policy"
+	"github.com/mcpgate/mcpgate/pkg/internal/wire"
 )
 
 // A generator draws bundles and questions from few values, so that they often meet.
@@ -206,16 +210,29 @@ func (g generator) nextCall(in policy.Input) policy.Input {
 }
 
 // plainOPA returns a function that decides as OPA does by itself, with nothing kept from earlier questions.
-func plainOPA(t *testing.T, p *policy.Policy) func(*policy.Input) policy.Decision {
+// It shares nothing with the host: it loads the bundle's archive, and reads the input from JSON.
+func plainOPA(t *testing.T, p *policy.Policy, rule string) func(*policy.Input) policy.Decision {
 	t.Helper()
-	query, err := rego.New(
-		rego.Query("data.mcpgate.decision"), rego.Compiler(p.Program().Compiler), rego.Store(p.Program().Store), rego.StrictBuiltinErrors(true),
-	).PrepareForEval(t.Context())
+	loaded, err := opabundle.NewReader(bytes.NewReader(p.Files().Archive())).Read()
+	if err != nil {
+		t.Fatal(err)
+	}
+	loaded.Modules = slices.DeleteFunc(loaded.Modules, func(module opabundle.ModuleFile) bool {
+		return strings.Contains(module.Path, "golden") || strings.HasSuffix(module.Path, "_test.rego") // they only cost time
+	})
+	query, err := rego.New(rego.Query(rule), rego.ParsedBundle("b", &loaded), rego.StrictBuiltinErrors(true)).PrepareForEval(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
 	return func(in *policy.Input) policy.Decision {
-		results, err := query.Eval(context.Background(), rego.EvalParsedInput(in.Value()))
+		input, err := args.Parse(wire.JSON(in))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if in.Args == nil {
+			input["args"] = object{}
+		}
+		results, err := query.Eval(context.Background(), rego.EvalInput(object(input)))
 		if err != nil {
 			return policy.Decision{Reason: policy.PolicyError}
 		}

@@ -33,8 +33,8 @@ func TestTheLibraryDecidesAsTheReleasedOneDid(t *testing.T) {
 	for seed := range uint64(30) {
 		g := newGenerator(seed)
 		files := g.bundle()
-		released := plainOPA(t, compile(t, withReleasedLibrary(t, files)))
-		current := plainOPA(t, compile(t, files))
+		released := plainOPA(t, compile(t, withReleasedLibrary(t, files)), "data.mcpgate.decision")
+		current := plainOPA(t, compile(t, files), "data.mcpgate.decision")
 		for range 100 {
 			in := g.input()
 			want := released(&in)
@@ -63,8 +63,8 @@ func TestWhatTheReleasedLibraryAllowedIsNowRefused(t *testing.T) {
   - {uri: "file:///**", risk: read}
   - {uri: "file:///café-menu/**", risk: read, groups: [hr]}
 `})
-	released := plainOPA(t, compile(t, withReleasedLibrary(t, files)))
-	current := plainOPA(t, compile(t, files))
+	released := plainOPA(t, compile(t, withReleasedLibrary(t, files)), "data.mcpgate.decision")
+	current := plainOPA(t, compile(t, files), "data.mcpgate.decision")
 	for name, test := range map[string]struct {
 		uri, cwd string
 		want     policy.Reason

@@ -47,12 +47,15 @@ func (s *service) checkOrigin(w http.ResponseWriter, r *http.Request) bool {
 
 // A service on a network that was told of no name takes any: a page that rebinds one has no token.
 func (s *service) knowsHost(host string) bool {
+	if config.IsLoopback(host) {
+		return true
+	}
 	names := s.Settings.Service.Hosts
 	if public, err := url.Parse(s.Settings.Service.URL); err == nil && public.Host != "" {
 		names = append(slices.Clip(names), public.Hostname())
 	}
 	bare := (&url.URL{Host: host}).Hostname()
-	return config.IsLoopback(host) || len(names) == 0 && !config.IsLoopback(s.Settings.Listen) ||
+	return len(names) == 0 && !config.IsLoopback(s.Settings.Listen) ||
 		slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, bare) || strings.EqualFold(name, host) })
 }
 

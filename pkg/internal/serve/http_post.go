@@ -1,69 +1,20 @@
 package serve
 
 import (
-	"bytes"
-	"io"
-	"mime"
 	"net"
 	"net/http"
-	"time"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcpgate/mcpgate/pkg/internal/gate"
 	"github.com/mcpgate/mcpgate/pkg/internal/identity"
-	"github.com/mcpgate/mcpgate/pkg/internal/policy"
 	"github.com/mcpgate/mcpgate/pkg/internal/wire"
 )
 
-// These requests stay in memory for long, so they must be small.
-var longLivedLimits = map[string]int{"initialize": 64 << 10, "subscriptions/listen": 128 << 10, gate.Subscribe: 8 << 10}
-
-// readBody reads a request as far as there is room. Without room it returns a fault,
-// and enough of the request to refuse it or to take a cancellation.
-func readBody(w http.ResponseWriter, in *http.Request, memory *reservation, hasSlot bool) (wire.Frame, fault, error) {
-	// The length need not be declared, so only reading tells whether a request is small.
-	start, err := io.ReadAll(io.LimitReader(in.Body, smallFrameBytes+1))
-	if err != nil {
-		return wire.Frame{}, fault{}, err
-	}
-	size := int(min(in.ContentLength, gate.MaxRequestBytes+1))
-	if size < 0 {
-		size = gate.MaxRequestBytes
-	}
-
-	var noRoom fault
-	limit := smallFrameBytes
-	switch {
-	case !hasSlot:
-		noRoom = serviceFull
-	case len(start) <= smallFrameBytes, size > gate.MaxRequestBytes:
-	case memory.reserveFrame(in.Context(), size):
-		limit = gate.MaxRequestBytes
-	default:
-		noRoom = memoryFull
-	}
-	frame := wire.Frame{Data: start}
-	if len(start) > smallFrameBytes {
-		frame, err = wire.ReadFrame(io.MultiReader(bytes.NewReader(start), in.Body), in.ContentLength, limit)
-		if err != nil {
-			return wire.Frame{}, fault{}, err
-		}
-	}
-	if !frame.TooLarge {
-		_ = http.NewResponseController(w).SetReadDeadline(time.Time{})
-	}
-	hasRoom := memory.reserveParsed(in.Context(), frame)
-	if !hasRoom {
-		return outlineOf(frame), memoryFull, nil
-	}
-	return frame, noRoom, nil
-}
-
 // post takes one message, of either era.
 func (s *service) post(w http.ResponseWriter, in *http.Request, caller identity.Caller) {
-	if kind, _, _ := mime.ParseMediaType(in.Header.Get("Content-Type")); kind != "application/json" {
+	if kind, _, _ := strings.Cut(in.Header.Get("Content-Type"), ";"); !strings.EqualFold(strings.TrimSpace(kind), "application/json") {
 		http.Error(w, "the Content-Type must be application/json", http.StatusUnsupportedMediaType)
 		return
 	}
@@ -77,7 +28,7 @@ func (s *service) post(w http.ResponseWriter, in *http.Request, caller identity.
 			memory.timeout = memoryTimeout
 		}
 	}
-	frame, noRoom, err := readBody(w, in, memory, release != nil)
+	r, batch, err := readRequest(w, in, memory, release != nil)
 	if err != nil {
 		http.Error(w, "the request did not arrive whole", http.StatusRequestTimeout)
 		return
@@ -85,20 +36,13 @@ func (s *service) post(w http.ResponseWriter, in *http.Request, caller identity.
 
 	caller.Address, _, _ = net.SplitHostPort(in.RemoteAddr) // the server has just written it
 	out := &response{writer: w}
-	if batch := parseBatch(frame); batch != nil {
+	if batch != nil {
 		out.finish(http.StatusBadRequest, newSession(in.Context(), s.host, s.Version, nil).refuseBatch(caller.User, batch))
 		return
 	}
-	r := parse(frame)
 	r.user = caller.User
 	r.send = out.send
 	r.header = in.Header
-	if noRoom.exists() {
-		r.fault = noRoom
-	}
-	if limit := longLivedLimits[r.message.Method]; limit > 0 && len(frame.Data) > limit {
-		r.refuse(fault{faultInvalid, policy.Refuse(policy.TooLarge, "the limit for %s is %d KiB", r.message.Method, limit>>10)})
-	}
 	ctx := in.Context()
 	var session *session
 	switch {
@@ -148,7 +92,9 @@ func (s *service) post(w http.ResponseWriter, in *http.Request, caller identity.
 			_ = out.event(nil) // a request that was cancelled gets a stream without an answer
 			out.finish(http.StatusOK, nil)
 		} else {
-			out.finish(r.status(answer), answer.Encode())
+			buffer := wire.BorrowBuffer()
+			out.finish(r.status(answer), answer.EncodeIn(buffer))
+			wire.ReturnBuffer(buffer)
 		}
 	case r.fault.exists() && r.fault.kind != faultBusy:
 		http.Error(w, r.fault.refusal.Message, http.StatusBadRequest)

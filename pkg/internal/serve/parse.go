@@ -17,6 +17,7 @@ var null = jsontext.Value("null")
 
 // parse reads a frame in one pass. Whatever is wrong with it, the result is a
 // request with a fault, so that a call in it is refused and recorded like any other.
+// The request shares no memory with the frame.
 func parse(frame wire.Frame) *request {
 	if frame.TooLarge {
 		return faulty(frame.Data, tooLarge)
@@ -28,7 +29,7 @@ func parse(frame wire.Frame) *request {
 	err := json.Unmarshal(frame.Data, &whole, wire.Lenient)
 	switch id := whole.ID.Kind(); {
 	case err == nil && whole.Version == "2.0" && (id == '"' || id == '0' || id == 0) && (whole.Method != "" || whole.Result != nil || whole.Error != nil):
-		return &request{message: &whole.Message, params: whole.Params}
+		return &request{message: &whole.Message, params: &whole.Params}
 	case wire.Depth(frame.Data) > args.MaxDepth:
 		return faulty(frame.Data, tooDeep)
 	case !jsontext.Value(frame.Data).IsValid(wire.Lenient):
@@ -47,7 +48,7 @@ func faulty(text []byte, reason fault) *request {
 	}
 	message.Method = cmp.Or(message.Method, "unreadable")
 	members := wire.AsObject(message.Params)
-	return &request{message: message, params: params{Name: members.String("name"), URI: members.String("uri")}, fault: reason}
+	return &request{message: message, params: &params{Name: members.String("name"), URI: members.String("uri")}, fault: reason}
 }
 
 // parseBatch returns the requests of a frame that is a batch, each to be refused.

@@ -58,7 +58,7 @@ func newSession(ctx context.Context, h *core.Host, version string, push sender) 
 type request struct {
 	*session
 	message *wire.Message
-	params  params
+	params  *params
 	user    policy.User
 	send    sender // for what comes before the answer
 	fault   fault

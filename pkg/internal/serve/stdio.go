@@ -37,13 +37,12 @@ type pipe struct {
 	outgoing chan []byte
 	closed   context.Context // ends when nothing more is written
 
-	jobs       chan func()   // to workers that wait
+	jobs       chan func()   // to the worker, while it waits
 	unanswered chan struct{} // one for each call whose answer the client has not taken
 
 	memory  memoryBudget
 	stalled bool // the last large request found no room; only the reader uses this
 
-	workers  sync.WaitGroup
 	starting sync.Mutex // so that no request starts once they are waited for
 	requests sync.WaitGroup
 	calls    sync.WaitGroup // those requests that end by themselves
@@ -63,12 +62,14 @@ func Stdio(ctx context.Context, h *core.Host, opts StdioOptions) {
 	var streams sync.WaitGroup
 	streams.Go(func() { p.write(stopWriting) })
 	streams.Go(p.read)
+	var worker sync.WaitGroup
+	worker.Go(p.work)
 
 	<-ctx.Done()
 	defer time.AfterFunc(flushTimeout, stopWriting).Stop()
 	p.starting.Lock()
 	p.requests.Wait()
-	p.workers.Wait()
+	worker.Wait()
 	p.starting.Unlock()
 	select {
 	case p.outgoing <- nil: // taken once the last line is written
@@ -163,23 +164,20 @@ func (p *pipe) receive(frame wire.Frame) {
 	}
 }
 
-// start runs a job on an idle worker if there is one, since the policy's evaluator has grown its stack already.
+// start runs a job on the worker if that is idle, since the policy's evaluator has grown its stack already.
 func (p *pipe) start(job func()) {
 	select {
 	case p.jobs <- job:
 	default:
-		p.workers.Go(func() { p.work(job) })
+		go job() // it is counted among the requests
 	}
 }
 
-// work runs jobs until none has come for a second.
-func (p *pipe) work(job func()) {
+func (p *pipe) work() {
 	for {
-		job()
 		select {
-		case job = <-p.jobs:
-		case <-time.After(time.Second):
-			return
+		case job := <-p.jobs:
+			job()
 		case <-p.ctx.Done():
 			return
 		}

@@ -95,8 +95,8 @@ func escape(text string, hidden func(r, previous rune) bool, spell func(rune) st
 	var previous rune
 	copied := 0
 	for i := 0; i < len(text); {
-		if c := text[i]; ' ' <= c && c <= '~' {
-			i++
+		if plain := printablePrefix(text[i:]); plain > 0 {
+			i += plain
 			previous = ' '
 			continue
 		}
@@ -116,6 +116,16 @@ func escape(text string, hidden func(r, previous rune) bool, spell func(rune) st
 	}
 	out.WriteString(text[copied:])
 	return out.String()
+}
+
+// printablePrefix returns how many bytes at the start of a text are printable ASCII.
+func printablePrefix(text string) int {
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return i
+		}
+	}
+	return len(text)
 }
 
 func tagFlagAt(text string) string {

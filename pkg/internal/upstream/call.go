@@ -35,7 +35,7 @@ type Call struct {
 // Params are all that a server is sent. Nothing else of a client's request passes.
 type Params struct {
 	Name           string         `json:"name,omitzero"`
-	Arguments      jsontext.Value `json:"arguments,omitzero"`
+	Arguments      jsontext.Value `json:"-"` // valid JSON, or nil
 	URI            string         `json:"uri,omitzero"`
 	Ref            jsontext.Value `json:"ref,omitzero"`
 	Argument       jsontext.Value `json:"argument,omitzero"`
@@ -47,6 +47,14 @@ type Params struct {
 	Meta           wire.Object    `json:"_meta,omitempty"`
 
 	Notifications *subscriptions `json:"notifications,omitzero"`
+}
+
+// encode passes the arguments on as they are. They may be large, and have been parsed already.
+func (p Params) encode() jsontext.Value {
+	if p.Arguments == nil {
+		return wire.JSON(p)
+	}
+	return wire.Extend(wire.JSON(p), wire.Object{"arguments": p.Arguments})
 }
 
 // adaptToRevision fits a call to the revision that the server speaks.

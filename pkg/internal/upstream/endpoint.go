@@ -69,10 +69,11 @@ func (e *endpoint) sameOrigin(other *url.URL) bool {
 func (e *endpoint) attempt(ctx context.Context, method string, address *url.URL, header http.Header, body []byte, token string) (*http.Response, error) {
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
-	request, err := http.NewRequestWithContext(ctx, method, address.String(), bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, "", bytes.NewReader(body))
 	if err != nil {
-		return nil, notSentError{errors.New("its url is malformed")}
+		return nil, notSentError{err}
 	}
+	request.URL = address // which is parsed already
 	maps.Copy(request.Header, e.header)
 	maps.Copy(request.Header, header)
 	if token != "" {

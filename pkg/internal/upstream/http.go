@@ -101,7 +101,9 @@ func (c *httpTransport) readReply(ctx context.Context, response *http.Response, 
 	if response.StatusCode < 300 && isEventStream(response) {
 		return c.readEvents(ctx, response, e)
 	}
-	frame, err := wire.ReadFrame(response.Body, response.ContentLength, e.Limit+envelopeBytes)
+	buffer := wire.BorrowBuffer()
+	defer wire.ReturnBuffer(buffer)
+	frame, err := wire.ReadFrame(buffer, response.Body, response.ContentLength, e.Limit+envelopeBytes)
 	if err != nil {
 		return nil, cmp.Or(statusError(response), err)
 	}

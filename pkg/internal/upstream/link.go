@@ -114,7 +114,7 @@ func (l *link) newExchange(call *Call) *exchange {
 	if call.Progress != nil {
 		params.Meta["progressToken"] = id
 	}
-	request := wire.Message{ID: id, Method: call.Method, Params: wire.JSON(params)}
+	request := wire.Message{ID: id, Method: call.Method, Params: params.encode()}
 	return &exchange{Call: call, request: request, protocol: l.peer.protocol}
 }
 

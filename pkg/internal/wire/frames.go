@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"io"
+	"sync"
 )
 
 const (
@@ -78,15 +79,28 @@ func (l *Lines) Next() (Frame, error) {
 	}
 }
 
-// ReadFrame reads all of r, which is said to have size bytes, as one frame.
-// Far past the limit it stops, and the outline is then incomplete.
-func ReadFrame(r io.Reader, size int64, limit int) (Frame, error) {
-	data := bytes.NewBuffer(make([]byte, 0, min(max(size, 0), int64(limit), maxReusedBuffer)+bytes.MinRead))
-	_, err := data.ReadFrom(io.LimitReader(r, int64(limit)+1))
+// ReadFrame reads the rest of r into a buffer, which may hold the start of the frame already. The frame is said to have
+// size bytes, and is valid for as long as the buffer. Far past the limit it stops, and the outline is then incomplete.
+func ReadFrame(data *bytes.Buffer, r io.Reader, size int64, limit int) (Frame, error) {
+	data.Grow(int(min(max(size, 0), int64(limit), maxReusedBuffer)) + bytes.MinRead)
+	_, err := data.ReadFrom(io.LimitReader(r, int64(limit+1-data.Len())))
 	if data.Len() <= limit {
 		return Frame{Data: data.Bytes()}, err
 	}
 	var o outliner
 	_, _ = io.Copy(&o, io.MultiReader(data, io.LimitReader(r, outlinedExcess))) // the id may come last
 	return Frame{Data: o.outline(), TooLarge: true}, nil
+}
+
+var spareBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// BorrowBuffer returns an empty buffer for one frame. The caller should hand it to [ReturnBuffer].
+func BorrowBuffer() *bytes.Buffer { return spareBuffers.Get().(*bytes.Buffer) }
+
+// ReturnBuffer lets a later frame use a buffer. Nothing may refer to its bytes any more.
+func ReturnBuffer(buffer *bytes.Buffer) {
+	if buffer.Cap() <= maxReusedBuffer {
+		buffer.Reset()
+		spareBuffers.Put(buffer)
+	}
 }

@@ -4,13 +4,14 @@
 // [Lines] and [Events] cut a byte stream into frames. Neither buffers a frame
 // past its limit: they keep an outline of it, which is enough to answer it.
 //
-// The package owns no state and starts no goroutine. A Lines or an Events is for one goroutine at a time.
+// The package owns only a pool of buffers, and starts no goroutine. A Lines or an Events is for one goroutine at a time.
 package wire
 
 import (
 	"bytes"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -71,8 +72,12 @@ func Decode(frame []byte) (*Message, error) {
 }
 
 // Encode returns the message as one line, without its end. Its payloads must be valid JSON.
-func (m Message) Encode() []byte {
-	line := append(make([]byte, 0, 100+len(m.Params)+len(m.Result)), `{"jsonrpc":"2.0"`...)
+func (m Message) Encode() []byte { return m.EncodeIn(new(bytes.Buffer)) }
+
+// EncodeIn is [Message.Encode] in the room of an empty buffer. The line is valid for as long as that.
+func (m Message) EncodeIn(room *bytes.Buffer) []byte {
+	room.Grow(100 + len(m.Params) + len(m.Result))
+	line := append(room.AvailableBuffer(), `{"jsonrpc":"2.0"`...)
 	member := func(name string, value jsontext.Value) {
 		if bytes.IndexByte(value, '\n') >= 0 || bytes.IndexByte(value, '\r') >= 0 {
 			value = JSON(value)
@@ -83,7 +88,7 @@ func (m Message) Encode() []byte {
 	}
 	member(`,"id":`, m.ID)
 	if m.Method != "" {
-		line, _ = jsontext.AppendQuote(append(line, `,"method":`...), m.Method) // broken UTF-8 is mended
+		line = AppendString(append(line, `,"method":`...), m.Method)
 	}
 	member(`,"params":`, m.Params)
 	member(`,"result":`, m.Result)
@@ -132,13 +137,22 @@ func AsObject(value jsontext.Value) Object {
 	return members
 }
 
-// Extend adds members to a compact JSON object that doesn't have them, without parsing it.
+// Extend adds members to a compact JSON object that doesn't have them. It parses nothing, so their values must be valid JSON.
 func Extend(object jsontext.Value, added Object) jsontext.Value {
 	if len(added) == 0 {
 		return object
 	}
-	if len(object) == len("{}") {
-		return JSON(added)
+	size := len(object)
+	for name, value := range added {
+		size += len(`,"":`) + len(name) + len(value)
 	}
-	return slices.Concat(object[:len(object)-1], []byte(","), JSON(added)[1:])
+	extended := append(make([]byte, 0, size), object[:len(object)-len("}")]...)
+	for _, name := range slices.Sorted(maps.Keys(added)) {
+		if len(extended) > len("{") {
+			extended = append(extended, ',')
+		}
+		extended = append(AppendString(extended, name), ':')
+		extended = append(extended, added[name]...)
+	}
+	return append(extended, '}')
 }

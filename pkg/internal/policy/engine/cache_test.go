@@ -9,9 +9,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/storage/inmem"
+	"github.com/open-policy-agent/opa/v1/topdown"
 )
 
-func prepare(t *testing.T, rules string) *Query {
+func prepare(t *testing.T, rules string) *CachedQuery {
 	t.Helper()
 	module := ast.MustParseModule("package p\n" + rules)
 	program, err := Compile(t.Context(), inmem.New(), map[string]*ast.Module{"p.rego": module})
@@ -19,7 +20,7 @@ func prepare(t *testing.T, rules string) *Query {
 		t.Fatal(err)
 	}
 	query, err := program.PrepareCached(t.Context(), ast.MustParseRef("data.p.answer"), Caching{
-		Stable: []string{"name"}, Library: ast.MustParseRef("data.p"), PrecomputeTimeout: time.Minute,
+		Fields: testFields, Library: ast.MustParseRef("data.p"), PrecomputeTimeout: time.Minute,
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -27,23 +28,50 @@ func prepare(t *testing.T, rules string) *Query {
 	return query
 }
 
-func named(name string) ast.Value {
-	return ast.MustInterfaceToValue(map[string]any{"name": name, "args": 1})
+var testFields = []Field{
+	{ast.MustParseRef("input.server"), PerServer},
+	{ast.MustParseRef("input.name"), PerName},
+	{ast.MustParseRef("input.args"), PerQuestion},
 }
 
-func evaluate(t *testing.T, query *Query, name string) {
+// A testInput has a value for each of testFields.
+type testInput []*ast.Term
+
+func (in testInput) Object(fields FieldSet) ast.Object {
+	object := ast.NewObject()
+	for i := range fields.Indexes() {
+		object.Insert(testFields[i].Path[1], in[i])
+	}
+	return object
+}
+
+func (in testInput) AppendKey(key []byte, fields FieldSet) []byte {
+	for i := range fields.Indexes() {
+		key = append(key, in[i].String()...)
+	}
+	return key
+}
+
+func named(name string) Input {
+	return testInput{ast.StringTerm("s"), ast.StringTerm(name), ast.IntNumberTerm(1)}
+}
+
+// evaluate asks twice, since nothing is kept for a key that has come only once.
+func evaluate(t *testing.T, query *CachedQuery, name string) {
 	t.Helper()
-	if _, err := query.Eval(t.Context(), named(name), Options{Timeout: time.Minute}); err != nil {
-		t.Fatal(err)
+	for range 2 {
+		if _, err := query.Eval(t.Context(), named(name), Options{Timeout: time.Minute}); err != nil {
+			t.Fatal(err)
+		}
 	}
 }
 
 // kept returns the names of the rules that an evaluation for this name would find in the cache.
-func kept(query *Query, name string) map[string]bool {
+func kept(query *CachedQuery, name string) map[string]bool {
 	names := map[string]bool{}
 	view := query.cache.view(named(name), false)
-	for index, document := range query.cache.plan.documents {
-		if view.lookUp(index) != nil {
+	for _, document := range query.cache.plan.documents {
+		if view.lookUp(document) != nil {
 			names[strings.TrimPrefix(document.path.String(), "data.p.")] = true
 		}
 	}
@@ -53,17 +81,18 @@ func kept(query *Query, name string) map[string]bool {
 func TestAValueIsKeptForAsLongAsWhatItReads(t *testing.T) {
 	query := prepare(t, `
 constant := 1
+by_server := upper(input.server)
 by_name := upper(input.name)
 by_args := plus_args(1)
 plus_args(n) := n + input.args
 whole := count(input)
 large := numbers.range(count(input.name), 1000)
-answer := [constant, by_name, by_args, whole, large]`)
+answer := [constant, by_server, by_name, by_args, whole, large]`)
 	evaluate(t, query, "a")
-	if diff := cmp.Diff(map[string]bool{"constant": true, "by_name": true}, kept(query, "a")); diff != "" {
+	if diff := cmp.Diff(map[string]bool{"constant": true, "by_server": true, "by_name": true}, kept(query, "a")); diff != "" {
 		t.Errorf("for the same name:\n%s", diff)
 	}
-	if diff := cmp.Diff(map[string]bool{"constant": true}, kept(query, "b")); diff != "" {
+	if diff := cmp.Diff(map[string]bool{"constant": true, "by_server": true}, kept(query, "b")); diff != "" {
 		t.Errorf("for another name:\n%s", diff)
 	}
 }
@@ -96,12 +125,19 @@ answer := count(deny) if {
 }
 answer := unreached if name == "b"`)
 	evaluate(t, query, "a")
-	evaluate(t, query, "a")
 	var probes []string
-	for _, probe := range query.cache.view(named("a"), false).kept.shortcut.Load().probes {
+	for _, probe := range query.cache.view(named("a"), false).entry(PerName).knownShortcut().probes {
 		probes = append(probes, probe.query.body[0].Operand(1).String())
 	}
 	if diff := cmp.Diff([]string{"data.p.indexed", "data.p.deny"}, probes); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestAnEvaluationEndsAtItsTimeout(t *testing.T) {
+	query := prepare(t, "answer := count([1 | some _ in numbers.range(input.args, 10000); some _ in numbers.range(1, 10000)])")
+	_, err := query.Eval(t.Context(), named("a"), Options{Timeout: time.Millisecond})
+	if !topdown.IsCancel(err) {
+		t.Errorf("the error is %v", err)
 	}
 }
