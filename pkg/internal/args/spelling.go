@@ -47,7 +47,8 @@ func itemSchemas(s *jsonschema.Schema) []*jsonschema.Schema {
 func memberSchemas(schemas []*jsonschema.Schema, name string) (inner []*jsonschema.Schema, declared string) {
 	for _, s := range schemas {
 		if property := s.Properties[name]; property != nil {
-			inner, declared = append(inner, property), name
+			inner = append(inner, property)
+			declared = name
 		} else if other, ok := s.AdditionalProperties.(*jsonschema.Schema); ok {
 			inner = append(inner, other)
 		}

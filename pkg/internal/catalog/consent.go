@@ -45,7 +45,7 @@ func (c *Catalog) consent(ctx context.Context, revision *Revision, user policy.U
 	offer := c.opts.Fleet.LastOffer(user.ID, consent.Server)
 	for _, name := range namesInTable(consent.Server, server.Table) {
 		target := c.Describe(revision, user, name, offer)
-		verdict := revision.Decider.Decide(ctx, &target.Listing)
+		verdict := target.decideListing(ctx)
 		if verdict.Allowed() && !target.Definition().NeedsTask {
 			consent.Names = append(consent.Names, Entry{Kind: name.Kind, Name: name.String(), Server: name.Server, Decision: verdict.Decision(nil)})
 		}

@@ -5,15 +5,21 @@ import (
 	"encoding/hex"
 	"regexp"
 	"strings"
+	"unicode"
 )
 
 // Clients add a prefix of their own, and models' APIs stop at 64.
 const maxWireName = 48
 
-var (
-	illegalOnWire = regexp.MustCompile(`[^A-Za-z0-9_-]`)
-	endsInDigest  = regexp.MustCompile(`_[0-9a-f]{8}$`)
-)
+var endsInDigest = regexp.MustCompile(`_[0-9a-f]{8}$`)
+
+// legalOnWire turns a character that models' APIs refuse in a name into an underscore.
+func legalOnWire(r rune) rune {
+	if r == '-' || r <= unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r)) {
+		return r
+	}
+	return '_'
+}
 
 // WireName is what a client calls a server's tool. It depends on nothing else,
 // so it is stable. A name that had to be altered ends in a digest of the original.
@@ -21,12 +27,13 @@ func WireName(style, server, name string) string {
 	if style == "bare" {
 		return name
 	}
-	separator, legal := "__", illegalOnWire.ReplaceAllString(name, "_")
-	// Or a__b's tool c would meet a's tool b__c.
-	ambiguous := strings.Contains(server+"_", "__")
+	separator := "__"
 	if style == "dotted" {
-		separator, ambiguous = ".", false
+		separator = "."
 	}
+	// The tool c of a server a__b must not get the name of the tool b__c of a server a.
+	ambiguous := separator == "__" && strings.Contains(server+"_", "__")
+	legal := strings.Map(legalOnWire, name)
 	joined := server + separator + legal
 	if legal == name && len(joined) <= maxWireName && !ambiguous {
 		return joined

@@ -156,7 +156,8 @@ func presentResource(cleaner untrusted.Cleaner, definition wire.Object, uri stri
 	label := func(key string) string { return cleaner.Label(definition.String(key)) }
 	resource := shownResource{URI: uri, Name: label("name"), Title: label("title"), Description: label("description"), MIMEType: label("mimeType")}
 	if definition.String("uriTemplate") == uri {
-		resource.URI, resource.Template = "", uri
+		resource.URI = ""
+		resource.Template = uri
 	}
 	return wire.JSON(resource)
 }

@@ -55,7 +55,7 @@ func (c *Catalog) Preview(ctx context.Context, revision *Revision, user policy.U
 	}
 	for _, row := range server.Table.Resources {
 		target := c.Describe(revision, user, Name{policy.KindResource, name, row.URI}, offer)
-		if verdict := revision.Decider.Decide(ctx, &target.Listing); verdict.Allowed() {
+		if verdict := target.decideListing(ctx); verdict.Allowed() {
 			preview.Patterns = append(preview.Patterns, Entry{Kind: policy.KindResource, Name: row.URI, Server: name, Decision: verdict.Decision(nil)})
 		}
 	}

@@ -20,7 +20,8 @@ func (p *Policy) Locate(keys ...string) Place {
 			name := path.Join(path.Join(keys[:folders]...), base)
 			if _, ok := s.files[name]; ok {
 				if line, depth := descend(s.tree(name), keys[folders:]); folders+depth > matched {
-					best, matched = Place{s.display(name), line}, folders+depth
+					best = Place{s.display(name), line}
+					matched = folders + depth
 				}
 			}
 		}
@@ -70,7 +71,8 @@ func descend(node *yaml.Node, keys []string) (line, depth int) {
 		if at == nil {
 			break
 		}
-		line, node = at.Line, next
+		line = at.Line
+		node = next
 	}
 	return line, depth
 }

@@ -22,6 +22,7 @@ import (
 
 	"github.com/mcpgate/mcpgate/pkg/internal/args"
 	"github.com/mcpgate/mcpgate/pkg/internal/config"
+	"github.com/mcpgate/mcpgate/pkg/internal/tasks"
 )
 
 // A source is a bundle that is parsed, but not yet compiled.
@@ -40,20 +41,24 @@ type source struct {
 func parse(origin string, files Files) (*source, error) {
 	s := &source{origin: origin, files: files, modules: map[string]*ast.Module{}}
 	names := slices.Sorted(maps.Keys(files))
+	isDeferred := func(name string) bool { return isGolden(name) && isStock(files, name) && isStock(files, decisionFile) }
+	// Signatures are checked before a bundle gets here.
+	reader := bundle.NewCustomReader(&loader{files, slices.DeleteFunc(slices.Clone(names), isDeferred)}).
+		WithCapabilities(ast.CapabilitiesForThisVersion()).WithSkipBundleVerification(true)
 	var problems Problems
-	for _, name := range names {
-		if err := checkFile(s.display(name), name, files[name]); err != nil {
-			problems = append(problems, Problem{Message: err.Error()})
-		}
-	}
+	var err error
+	tasks.Together(
+		func() { s.bundle, err = reader.Read() },
+		func() { problems = s.checkFiles(names) },
+		func() {
+			if files[decisionFile] == nil {
+				builtInModules() // it is likely to be needed below
+			}
+		},
+	)
 	if len(problems) > 0 {
 		return nil, problems
 	}
-	isDeferred := func(name string) bool { return isGolden(name) && isStock(files, name) && isStock(files, decisionFile) }
-	var err error
-	// Signatures are checked before a bundle gets here.
-	s.bundle, err = bundle.NewCustomReader(&loader{files, slices.DeleteFunc(names, isDeferred)}).
-		WithCapabilities(ast.CapabilitiesForThisVersion()).WithSkipBundleVerification(true).Read()
 	if err != nil {
 		return nil, s.regoProblems(err)
 	}
@@ -98,6 +103,15 @@ var (
 	strayTable = regexp.MustCompile(`(?i)^servers/.*\.(json|ya?ml)(\.txt)?$`)
 	strayRules = regexp.MustCompile(`(?i)\.rego(\.txt)?$`)
 )
+
+func (s *source) checkFiles(names []string) (problems Problems) {
+	for _, name := range names {
+		if err := checkFile(s.display(name), name, s.files[name]); err != nil {
+			problems = append(problems, Problem{Message: err.Error()})
+		}
+	}
+	return problems
+}
 
 // checkFile refuses what OPA would pass over, or read in a way that nobody meant.
 func checkFile(display, name string, text []byte) error {

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"iter"
-	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -44,7 +43,10 @@ type access struct {
 
 func (r *Row) access() access { return access{r.Users, r.Expires, r.Approval, r.Approvers} }
 
+func (a access) isEmpty() bool { return a.users == nil && a.expires == "" && a.approvers == nil }
+
 // accesses yields the table's own and then each row's, with the keys that lead there from the table.
+// It may leave out those that name neither users, an expiry nor approvers.
 func (t *Table) accesses() iter.Seq2[[]string, access] {
 	return func(yield func([]string, access) bool) {
 		if !yield(nil, access{users: t.Users, expires: t.Expires}) {
@@ -52,7 +54,14 @@ func (t *Table) accesses() iter.Seq2[[]string, access] {
 		}
 		for _, kind := range []Kind{KindTool, KindPrompt} {
 			rows := t.Rows(kind)
-			for _, name := range slices.Sorted(maps.Keys(rows)) {
+			var names []string
+			for name, row := range rows {
+				if !row.access().isEmpty() {
+					names = append(names, name)
+				}
+			}
+			slices.Sort(names)
+			for _, name := range names {
 				if !yield([]string{kind.Section(), name}, rows[name].access()) {
 					return
 				}

@@ -27,8 +27,8 @@ func clientName(implementation wire.Object) string {
 }
 
 // A request too broken to show its era is answered as a modern one, which an older client can read too.
-func (h clientInfo) era() era {
-	if h.protocol != "" && h.protocol < wire.Modern {
+func (c clientInfo) era() era {
+	if c.protocol != "" && c.protocol < wire.Modern {
 		return legacy
 	}
 	return modern

@@ -152,7 +152,9 @@ func (r *request) forGate(ctx context.Context) *gate.Request {
 	}
 	switch call.Method {
 	case gate.CallTool, gate.GetPrompt:
-		call.Name, call.Args, call.WriteKey = p.Name, p.Arguments, p.Meta["mcpgate/write_key"]
+		call.Name = p.Name
+		call.Args = p.Arguments
+		call.WriteKey = p.Meta["mcpgate/write_key"]
 	case gate.Complete:
 		call.Completion = &gate.Completion{OfPrompt: p.Ref.Type == "ref/prompt", Argument: p.Argument.Name, Typed: p.Argument.Value, Known: p.Context.Arguments}
 		call.Name = p.Ref.URI
@@ -162,7 +164,8 @@ func (r *request) forGate(ctx context.Context) *gate.Request {
 		return call
 	}
 	if r.client.era() == modern {
-		call.InputResponses, call.RequestState = p.InputResponses, p.RequestState
+		call.InputResponses = p.InputResponses
+		call.RequestState = p.RequestState
 	}
 	return call
 }

@@ -23,8 +23,8 @@ type subscriptionFilter struct {
 	URIs      []string `json:"resourceSubscriptions,omitempty"`
 }
 
-func (i subscriptionFilter) announcements() (methods []string) {
-	for list, wanted := range map[string]bool{"tools": i.Tools, "prompts": i.Prompts, "resources": i.Resources} {
+func (f subscriptionFilter) announcements() (methods []string) {
+	for list, wanted := range map[string]bool{"tools": f.Tools, "prompts": f.Prompts, "resources": f.Resources} {
 		if wanted {
 			methods = append(methods, "notifications/"+list+"/list_changed")
 		}

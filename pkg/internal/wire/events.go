@@ -107,7 +107,7 @@ func (e *Events) readPart() (part []byte, ended bool, err error) {
 		_, err = e.in.Discard(1)
 		return nil, false, err
 	}
-	end := bytes.IndexAny(part, "\r\n")
+	end := endOfLine(part)
 	e.afterCR = end >= 0 && part[end] == '\r'
 	if end < 0 {
 		_, err = e.in.Discard(len(part))
@@ -115,6 +115,16 @@ func (e *Events) readPart() (part []byte, ended bool, err error) {
 	}
 	_, err = e.in.Discard(end + 1)
 	return part[:end], true, err
+}
+
+// endOfLine is bytes.IndexAny for CR and LF, but many times faster on a long line.
+func endOfLine(text []byte) int {
+	line, _, _ := bytes.Cut(text, []byte("\n"))
+	line, _, _ = bytes.Cut(line, []byte("\r"))
+	if len(line) == len(text) {
+		return -1
+	}
+	return len(line)
 }
 
 func (e *Events) setField(line []byte) {
