@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os"
 	"runtime"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,6 +16,7 @@ import (
 	"github.com/mcpgate/mcpgate/pkg/internal/audit"
 	"github.com/mcpgate/mcpgate/pkg/internal/config"
 	"github.com/mcpgate/mcpgate/pkg/internal/core"
+	"github.com/mcpgate/mcpgate/pkg/internal/fileutil"
 	"github.com/mcpgate/mcpgate/pkg/internal/portal"
 	"github.com/mcpgate/mcpgate/pkg/internal/release"
 	"github.com/mcpgate/mcpgate/pkg/internal/serve"
@@ -69,27 +72,44 @@ func (a *app) run(ctx context.Context, opts core.Options) error {
 	}
 
 	if settings.Telemetry.Listen != "" {
-		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", settings.Telemetry.Listen)
+		stop, err := serveTelemetry(ctx, h, measures)
 		if err != nil {
-			return fmt.Errorf("telemetry.listen: %w", err)
+			return err
 		}
-		h.Log.Info().Str("url", "http://"+listener.Addr().String()).Msg("serving health and metrics")
-		ready := func() error {
-			if ctx.Err() != nil {
-				return errors.New("draining")
-			}
-			return h.Ready()
-		}
-		layers := func() []release.Status { return h.Status().Layers() }
-		server := &http.Server{Handler: measures.Handler(h.Fleet, layers, ready), ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second}
-		defer server.Close()
-		go func() { _ = server.Serve(listener) }() // until it is closed
+		defer stop()
 	}
 	if settings.Listen != "" {
 		return listen(ctx, h)
 	}
-	serve.Stdio(ctx, h, serve.StdioOptions{In: a.in, Out: a.out, Version: h.Version})
+	in, restoreIn := fileutil.NonBlocking(os.Stdin)
+	defer restoreIn()
+	out, restoreOut := fileutil.NonBlocking(os.Stdout)
+	defer restoreOut()
+	serve.Stdio(ctx, h, serve.StdioOptions{In: in, Out: out, Version: h.Version})
 	return nil
+}
+
+// serveTelemetry serves health and metrics in the background. The host counts as not ready once ctx has ended.
+func serveTelemetry(ctx context.Context, h *core.Host, measures *telemetry.Telemetry) (stop func(), err error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", h.Settings.Telemetry.Listen)
+	if err != nil {
+		return nil, fmt.Errorf("telemetry.listen: %w", err)
+	}
+	h.Log.Info().Str("url", "http://"+listener.Addr().String()).Msg("serving health and metrics")
+	ready := func() error {
+		if ctx.Err() != nil {
+			return errors.New("draining")
+		}
+		return h.Ready()
+	}
+	layers := func() []release.Status { return h.Status().Layers() }
+	server := &http.Server{Handler: measures.Handler(h.Fleet, layers, ready), ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second}
+	var serving sync.WaitGroup
+	serving.Go(func() { _ = server.Serve(listener) }) // until it is closed
+	return func() {
+		_ = server.Close()
+		serving.Wait()
+	}, nil
 }
 
 // listen runs the shared service, with its pages if the settings have them.

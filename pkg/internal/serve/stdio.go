@@ -33,9 +33,9 @@ type StdioOptions struct {
 type pipe struct {
 	*session
 	StdioOptions
-	end      context.CancelFunc
-	outgoing chan []byte
-	closed   context.Context // ends when nothing more is written
+	end    context.CancelFunc
+	lines  *wire.LineWriter
+	closed context.Context // ends when nothing more is written
 
 	jobs       chan func()   // to the worker, while it waits
 	unanswered chan struct{} // one for each call whose answer the client has not taken
@@ -52,15 +52,19 @@ type pipe struct {
 func Stdio(ctx context.Context, h *core.Host, opts StdioOptions) {
 	closed, stopWriting := context.WithCancel(context.Background())
 	defer stopWriting()
-	p := &pipe{StdioOptions: opts, outgoing: make(chan []byte), closed: closed, jobs: make(chan func()), unanswered: make(chan struct{}, maxInFlight+maxUnread)}
+	p := &pipe{StdioOptions: opts, lines: wire.NewLineWriter(closed, opts.Out), closed: closed, jobs: make(chan func()), unanswered: make(chan struct{}, maxInFlight+maxUnread)}
 	p.memory = newMemoryBudget()
 	ctx, p.end = context.WithCancel(ctx)
-	p.session = newSession(ctx, h, opts.Version, p.send)
+	p.session = newSession(ctx, h, opts.Version, p.lines.Write)
 	p.rootsChanged = func() { p.announceRoots(h.CurrentUser()) }
 	h.Hub.FindClientsWith(p.onlyClient)
 	h.Catalog.Warm(h.CurrentUser())
 	var streams sync.WaitGroup
-	streams.Go(func() { p.write(stopWriting) })
+	streams.Go(func() {
+		_ = p.lines.Run() // it fails only if the client is gone
+		stopWriting()
+		p.end()
+	})
 	streams.Go(p.read)
 	var worker sync.WaitGroup
 	worker.Go(p.work)
@@ -71,10 +75,8 @@ func Stdio(ctx context.Context, h *core.Host, opts StdioOptions) {
 	p.requests.Wait()
 	worker.Wait()
 	p.starting.Unlock()
-	select {
-	case p.outgoing <- nil: // taken once the last line is written
-	case <-closed.Done():
-	}
+	p.lines.Flush()
+	stopWriting()
 	if opts.Closer != nil {
 		_ = opts.Closer.Close() // nothing more is read or written
 		streams.Wait()
@@ -125,13 +127,13 @@ func (p *pipe) receive(frame wire.Frame) {
 	if batch := parseBatch(frame); batch != nil {
 		defer memory.release()
 		if answer := p.refuseBatch(p.host.CurrentUser(), batch); answer != nil {
-			_ = p.send(p.closed, answer)
+			_ = p.lines.Write(p.closed, answer)
 		}
 		return
 	}
 	r := parse(frame)
 	r.user = p.host.CurrentUser()
-	r.send = p.send
+	r.send = p.lines.Write
 	if !hasRoom {
 		r.fault = memoryFull
 	}
@@ -143,7 +145,7 @@ func (p *pipe) receive(frame wire.Frame) {
 	answer := func() {
 		defer memory.release()
 		if message := work(); message != nil {
-			_ = p.send(p.closed, message.Encode())
+			_ = p.lines.Write(p.closed, message.Encode())
 		}
 	}
 	switch {
@@ -181,32 +183,5 @@ func (p *pipe) work() {
 		case <-p.ctx.Done():
 			return
 		}
-	}
-}
-
-// One goroutine writes, so that a client which stops reading can't keep the host from ending.
-func (p *pipe) write(failed context.CancelFunc) {
-	defer p.end()
-	defer failed()
-	for {
-		select {
-		case line := <-p.outgoing:
-			if _, err := p.Out.Write(line); err != nil || line == nil {
-				return
-			}
-		case <-p.closed.Done():
-			return
-		}
-	}
-}
-
-func (p *pipe) send(ctx context.Context, frame []byte) error {
-	select {
-	case p.outgoing <- append(frame, '\n'):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-p.closed.Done():
-		return io.ErrClosedPipe
 	}
 }

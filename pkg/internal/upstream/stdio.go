@@ -8,6 +8,7 @@ import (
 	"github.com/mcpgate/mcpgate/pkg/internal/config"
 	"github.com/mcpgate/mcpgate/pkg/internal/launch"
 	"github.com/mcpgate/mcpgate/pkg/internal/untrusted"
+	"github.com/mcpgate/mcpgate/pkg/internal/wire"
 )
 
 const maxFetchError = 1000
@@ -15,8 +16,8 @@ const maxFetchError = 1000
 // A process is a server on stdio.
 type process struct {
 	*launch.Process
-	link   *link
-	outbox chan []byte
+	link  *link
+	input *wire.LineWriter
 }
 
 // stdioDialer first fetches the package that a sandboxed server runs, if it needs one. That may take minutes.
@@ -37,7 +38,7 @@ func startStdio(l *link, how launch.Options) error {
 	if err != nil {
 		return err
 	}
-	p := &process{Process: started, link: l, outbox: make(chan []byte)}
+	p := &process{Process: started, link: l, input: wire.NewLineWriter(l.broken, started.Stdin)}
 	s := newStream(l)
 	s.write = p.write
 	s.shutdown = p.stop
@@ -53,34 +54,16 @@ func startStdio(l *link, how launch.Options) error {
 	return nil
 }
 
-// write hands a frame to one goroutine, so that a server which stops reading
-// holds up no caller past their deadline, and no frame is ever half written.
 func (p *process) write(ctx context.Context, frame []byte) error {
-	if ctx.Err() == nil && p.link.broken.Err() == nil {
-		select {
-		case p.outbox <- append(frame, '\n'):
-			return nil
-		case <-ctx.Done():
-		case <-p.link.broken.Done():
-		}
+	if err := p.input.Write(ctx, frame); err != nil {
+		return notSentError{err}
 	}
-	if cause := context.Cause(p.link.broken); cause != nil {
-		return notSentError{cause}
-	}
-	return notSentError{ctx.Err()}
+	return nil
 }
 
 func (p *process) writeStdin() {
-	for {
-		select {
-		case frame := <-p.outbox:
-			if _, err := p.Stdin.Write(frame); err != nil {
-				p.failUnlessExiting("it has closed its input")
-				return
-			}
-		case <-p.link.broken.Done():
-			return
-		}
+	if err := p.input.Run(); err != nil {
+		p.failUnlessExiting("it has closed its input")
 	}
 }
 

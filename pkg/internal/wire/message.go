@@ -4,7 +4,8 @@
 // [Lines] and [Events] cut a byte stream into frames. Neither buffers a frame
 // past its limit: they keep an outline of it, which is enough to answer it.
 //
-// The package owns only a pool of buffers, and starts no goroutine. A Lines or an Events is for one goroutine at a time.
+// The package owns only a pool of buffers, and starts no goroutine. A Lines or an Events is for one goroutine at a time,
+// and a [LineWriter] for any number.
 package wire
 
 import (
