@@ -16,6 +16,9 @@ const (
 	drainTimeout = 5 * time.Second // how long calls may still take once the client has closed its end
 	flushTimeout = time.Second     // and how long it then has to read their answers
 	maxUnread    = 16              // answers; past them, the host too stops reading
+
+	// A client's next request often comes before the worker that answered its last one is idle again.
+	standingWorkers = 2
 )
 
 // StdioOptions say where [Stdio] serves.
@@ -37,7 +40,7 @@ type pipe struct {
 	lines  *wire.LineWriter
 	closed context.Context // ends when nothing more is written
 
-	jobs       chan func()   // to the worker, while it waits
+	jobs       chan func()   // to workers that wait
 	unanswered chan struct{} // one for each call whose answer the client has not taken
 
 	memory  memoryBudget
@@ -66,14 +69,16 @@ func Stdio(ctx context.Context, h *core.Host, opts StdioOptions) {
 		p.end()
 	})
 	streams.Go(p.read)
-	var worker sync.WaitGroup
-	worker.Go(p.work)
+	var workers sync.WaitGroup
+	for range standingWorkers {
+		workers.Go(p.work)
+	}
 
 	<-ctx.Done()
 	defer time.AfterFunc(flushTimeout, stopWriting).Stop()
 	p.starting.Lock()
 	p.requests.Wait()
-	worker.Wait()
+	workers.Wait()
 	p.starting.Unlock()
 	p.lines.Flush()
 	stopWriting()
@@ -166,7 +171,7 @@ func (p *pipe) receive(frame wire.Frame) {
 	}
 }
 
-// start runs a job on the worker if that is idle, since the policy's evaluator has grown its stack already.
+// start runs a job on a worker if one is idle, since the policy's evaluator has grown its stack already.
 func (p *pipe) start(job func()) {
 	select {
 	case p.jobs <- job:
