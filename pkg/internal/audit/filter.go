@@ -103,5 +103,5 @@ func (r *Record) IsCompletion() bool { return r.Method == "completion/complete" 
 
 // IsConnection reports whether a record is of a connection out of a sandbox.
 func (r *Record) IsConnection() bool {
-	return r.Event == "egress_allowed" || r.Event == "egress_refused"
+	return r.Event == EgressAllowedEvent || r.Event == EgressRefusedEvent
 }

@@ -61,7 +61,7 @@ type Record struct {
 	ID           string         `json:"id"`
 	Host         string         `json:"host,omitzero"` // see [HostName]; records of the first release have none
 	Phase        Phase          `json:"phase"`
-	Event        string         `json:"event,omitzero"`
+	Event        EventName      `json:"event,omitzero"`
 	Call         string         `json:"call,omitzero"` // that an event belongs to
 	TraceID      string         `json:"trace_id,omitzero"`
 	Method       string         `json:"method,omitzero"`
@@ -151,7 +151,7 @@ func (r *Record) MarshalZerologObject(e *zerolog.Event) {
 	e.Int("v", r.V).Uint64("seq", r.Seq).Str("time", r.Time.Format("2006-01-02T15:04:05.000000Z07:00"))
 	e.Str("id", r.ID).Str("phase", string(r.Phase))
 	optional("host", r.Host)
-	optional("event", r.Event)
+	optional("event", string(r.Event))
 	optional("call", r.Call)
 	optional("trace_id", r.TraceID)
 	optional("method", r.Method)

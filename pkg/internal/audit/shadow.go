@@ -1,8 +1,5 @@
 package audit
 
-// ShadowLateEvent brings the answer of a shadow bundle that came after its call had ended.
-const ShadowLateEvent = "shadow_late"
-
 // A Shadow is what a shadow bundle would have done with a call, or why that is not known.
 type Shadow struct {
 	Decision       string `json:"decision,omitzero"`

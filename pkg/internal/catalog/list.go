@@ -67,7 +67,7 @@ func (c *Catalog) List(ctx context.Context, user policy.User, method string) ([]
 			visible++
 		}
 	}
-	record := audit.Record{Event: "list", Method: method, Visible: &visible}
+	record := audit.Record{Event: audit.ListEvent, Method: method, Visible: &visible}
 	c.opts.Journal.Identify(&record, user)
 	if unrecorded := c.opts.Journal.Event(revision.Decider, record); unrecorded != nil {
 		c.watchers.remember(user, method, nil)

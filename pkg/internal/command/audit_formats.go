@@ -30,7 +30,7 @@ func tableWriter(out *bufio.Writer) func(*audit.Record) error {
 		outcome := string(r.Outcome)
 		by := r.By
 		if r.Phase == audit.Event {
-			verdict = r.Event
+			verdict = string(r.Event)
 			outcome = cmp.Or(r.Decision, "-")
 		} else if r.Decision == audit.Verdict(true) {
 			by = r.ApprovedBy

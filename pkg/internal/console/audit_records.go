@@ -18,20 +18,20 @@ const recordsInPage = 50
 
 // A recordRow is what a list says about a call or an event.
 type recordRow struct {
-	ID       string        `json:"id"`
-	Time     time.Time     `json:"time"`
-	Event    string        `json:"event,omitzero"`
-	Host     string        `json:"host"`
-	User     string        `json:"user"`
-	Name     string        `json:"name"`
-	Decision string        `json:"decision"`
-	Reason   string        `json:"reason"`
-	Outcome  audit.Outcome `json:"outcome"`
-	By       string        `json:"by,omitzero"`
-	Running  bool          `json:"running,omitzero"`
-	Warned   bool          `json:"warned,omitzero"`
-	Differs  bool          `json:"differs,omitzero"` // under the shadow bundle
-	Answer   *recordRow    `json:"answer,omitzero"`  // the approval event of a call that was held
+	ID       string          `json:"id"`
+	Time     time.Time       `json:"time"`
+	Event    audit.EventName `json:"event,omitzero"`
+	Host     string          `json:"host"`
+	User     string          `json:"user"`
+	Name     string          `json:"name"`
+	Decision string          `json:"decision"`
+	Reason   string          `json:"reason"`
+	Outcome  audit.Outcome   `json:"outcome"`
+	By       string          `json:"by,omitzero"`
+	Running  bool            `json:"running,omitzero"`
+	Warned   bool            `json:"warned,omitzero"`
+	Differs  bool            `json:"differs,omitzero"` // under the shadow bundle
+	Answer   *recordRow      `json:"answer,omitzero"`  // the approval event of a call that was held
 }
 
 func rowOfRecord(r *audit.Record) recordRow {
@@ -49,7 +49,7 @@ func (q inquiry) rowOfMatch(match search.Match) (recordRow, error) {
 		return row, nil
 	}
 	err := q.view.Each(q.Context(), audit.Filter{ID: row.ID}, func(r *audit.Record) error {
-		if r.Event == "approval" {
+		if r.Event == audit.ApprovalEvent {
 			row.Answer = new(rowOfRecord(r))
 		}
 		return nil

@@ -84,7 +84,7 @@ func (c console) answers(w http.ResponseWriter, r *http.Request) {
 	_ = core.OpenAudit(c.Settings).Follow(r.Context(), search.Follower{
 		Filter: audit.Filter{Events: true, Since: time.Now().Add(-answersSpan)},
 		Visit: func(record *audit.Record) error {
-			if record.Event == "approval" {
+			if record.Event == audit.ApprovalEvent {
 				given := answer{record.Time, record.Subject(), record.User, record.By, record.Decision == audit.Verdict(true)}
 				latest = append(latest[max(0, len(latest)-shownAnswers+1):], given)
 				isSent = false

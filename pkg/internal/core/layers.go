@@ -125,7 +125,7 @@ func (l *layer) Activate(p *policy.Policy, detail string) {
 	h := l.host
 	if l.Role == release.Shadow {
 		h.shadow.Activate(p)
-		h.journal.Note(h.Catalog.Active().Decider, audit.Record{Event: "shadow_activated", Detail: h.journal.Loggable("revision " + p.Revision + " " + detail)})
+		h.journal.Note(h.Catalog.Active().Decider, audit.Record{Event: audit.ShadowActivatedEvent, Detail: h.journal.Loggable("revision " + p.Revision + " " + detail)})
 		return
 	}
 	h.planning.Lock()
@@ -136,7 +136,7 @@ func (l *layer) Activate(p *policy.Policy, detail string) {
 	} else {
 		decider = decider.WithMain(p)
 	}
-	h.journal.Note(decider, audit.Record{Event: "policy_activated", Layer: l.Name, Detail: detail})
+	h.journal.Note(decider, audit.Record{Event: audit.PolicyActivatedEvent, Layer: l.Name, Detail: detail})
 	h.Catalog.Activate(h.plan(decider, h.Servers()))
 }
 
@@ -145,10 +145,10 @@ func (l *layer) Reject(why error) {
 	h := l.host
 	decider := h.Catalog.Active().Decider
 	if l.Role == release.Shadow {
-		h.journal.Note(decider, audit.Record{Event: "shadow_rejected", Detail: h.journal.Loggable(why.Error())})
+		h.journal.Note(decider, audit.Record{Event: audit.ShadowRejectedEvent, Detail: h.journal.Loggable(why.Error())})
 		return
 	}
-	h.journal.Note(decider, audit.Record{Event: "policy_rejected", Layer: l.Name, Detail: h.journal.Loggable(why.Error())})
+	h.journal.Note(decider, audit.Record{Event: audit.PolicyRejectedEvent, Layer: l.Name, Detail: h.journal.Loggable(why.Error())})
 	if decider.IsComplete() && decider.Unusable(policy.Now()) != "" {
 		h.Catalog.Refresh()
 	}

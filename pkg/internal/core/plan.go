@@ -29,7 +29,7 @@ func (h *Host) reloadServers(context.Context) {
 		return
 	}
 	h.Masker.Add(plan.List.Secrets())
-	h.journal.Note(plan.Decider, audit.Record{Event: "servers_reloaded"})
+	h.journal.Note(plan.Decider, audit.Record{Event: audit.ServersReloadedEvent})
 	h.Log.Info().Str("file", list.File).Msg("the server list has changed")
 	h.Catalog.Activate(plan)
 }

@@ -52,6 +52,6 @@ func (h *Host) noteUnsent(files []string) {
 	for _, lost := range report.Unsent(h.Reporter, h.Settings.Audit.Dir, files) {
 		h.Log.Error().Str("file", lost.Name).Int64("bytes", lost.Bytes).Msg("audit.keep_days deletes records that the collector never got")
 		detail := fmt.Sprintf("audit.keep_days deletes %s, of which %d bytes were never sent", lost.Name, lost.Bytes)
-		h.journal.Note(h.Catalog.Active().Decider, audit.Record{Event: "report_lost", Detail: detail})
+		h.journal.Note(h.Catalog.Active().Decider, audit.Record{Event: audit.ReportLostEvent, Detail: detail})
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 
+	"github.com/mcpgate/mcpgate/pkg/internal/audit"
 	"github.com/mcpgate/mcpgate/pkg/internal/journal"
 	"github.com/mcpgate/mcpgate/pkg/internal/policy"
 	"github.com/mcpgate/mcpgate/pkg/internal/upstream"
@@ -36,9 +37,9 @@ func (f *Fleet) Admit(plan *Plan, user policy.User, name, version string) policy
 
 	record := f.opts.Journal.Describe(in, nil)
 	journal.Conclude(&record, verdict, refusal)
-	record.Event = "server_admitted"
+	record.Event = audit.ServerAdmittedEvent
 	if !decision.Allow {
-		record.Event = "server_refused"
+		record.Event = audit.ServerRefusedEvent
 		f.opts.Log.Warn().Str("server", name).Str("reason", f.opts.Journal.Loggable(decision.String())).Msg("not started")
 	}
 	if unrecorded := f.opts.Journal.Event(plan.Decider, record); unrecorded != nil {

@@ -19,8 +19,8 @@ func TestEachChangedEntryHasItsOwnAdmissionRecord(t *testing.T) {
 
 		var events []string
 		for _, record := range rig.Records(audit.Event) {
-			if record.Event == "server_admitted" || record.Event == "server_refused" {
-				events = append(events, record.Event)
+			if record.Event == audit.ServerAdmittedEvent || record.Event == audit.ServerRefusedEvent {
+				events = append(events, string(record.Event))
 			}
 		}
 		Equal(t, "the records", events, []string{"server_admitted", "server_admitted", "server_refused", "server_refused"})

@@ -25,14 +25,14 @@ func (f *Fleet) serverChanged(running *instance, before, after *upstream.Offer) 
 	log := f.opts.Log.With().Str("server", record.Server).Logger()
 	switch {
 	case errors.Is(after.Err, upstream.ErrStopped):
-		record.Event = "server_stopped"
+		record.Event = audit.ServerStoppedEvent
 		log.Info().Msg("stopped")
 	case after.Err != nil:
-		record.Event = "server_down"
+		record.Event = audit.ServerDownEvent
 		record.Detail = f.opts.Journal.Loggable(after.Err.Error())
 		log.Warn().Str(zerolog.ErrorFieldName, record.Detail).Msg("unavailable")
 	case before.Err != nil:
-		record.Event = "server_up"
+		record.Event = audit.ServerUpEvent
 		log.Info().Int("tools", len(after.Tools)).Msg("up")
 	default:
 		changes := drift(before.Catalog, after.Catalog)
@@ -40,7 +40,7 @@ func (f *Fleet) serverChanged(running *instance, before, after *upstream.Offer) 
 			f.opts.ListsChanged(record.User) // resources come and go, and are decided by their URIs alone
 			return
 		}
-		record.Event = "catalog_drift"
+		record.Event = audit.CatalogDriftEvent
 		record.Detail = f.opts.Journal.Loggable(strings.Join(changes, ", "))
 		log.Warn().Str("changes", record.Detail).Msg("its catalog changed")
 	}

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/args"
+	"github.com/mcpgate/mcpgate/pkg/internal/audit"
 	"github.com/mcpgate/mcpgate/pkg/internal/egress"
 	"github.com/mcpgate/mcpgate/pkg/internal/journal"
 	"github.com/mcpgate/mcpgate/pkg/internal/policy"
@@ -43,7 +44,7 @@ type RefusedConnection struct {
 }
 
 type recordedEgress struct {
-	event       string
+	event       audit.EventName
 	destination egress.Destination
 }
 
@@ -108,7 +109,7 @@ func (e *instanceEgress) Lists(to egress.Destination) bool {
 }
 
 func (e *instanceEgress) Connecting(to egress.Destination) error {
-	key := recordedEgress{"egress_allowed", to}
+	key := recordedEgress{audit.EgressAllowedEvent, to}
 	if !e.isDue(key) {
 		return nil
 	}
@@ -137,7 +138,7 @@ func (e *instanceEgress) Refused(to egress.Destination, cause error) {
 	e.remember(RefusedConnection{
 		Destination: loggable(to.String()), Why: loggable(strings.Join(decision.Messages, "; ")), Unlisted: loggable(unlisted), Time: time.Now(),
 	})
-	key := recordedEgress{"egress_refused", to}
+	key := recordedEgress{audit.EgressRefusedEvent, to}
 	if e.isDue(key) && e.pace.Allow() {
 		_ = e.record(key, decider, in, verdict, refusal) // the connection is refused either way
 		e.fleet.opts.StatusChanged()

@@ -109,7 +109,7 @@ func (f *Fleet) upstreamOptions(running *instance) upstream.Options {
 		},
 		Stray: func(method string) {
 			f.opts.Journal.Note(f.Plan().Decider, audit.Record{
-				Event: "server_request", User: owner.user, Server: owner.server,
+				Event: audit.ServerRequestEvent, User: owner.user, Server: owner.server,
 				Method: f.opts.Journal.Loggable(method), Decision: audit.Verdict(false), Reason: string(policy.NotGranted),
 			})
 		},

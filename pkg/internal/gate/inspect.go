@@ -213,7 +213,7 @@ func (f *bodyFilter) keep(ctx context.Context, uri string) (untrusted.Cleaner, b
 	if f.dropped <= maxDropRecords {
 		record := f.gate.Journal.Describe(&body.input, nil)
 		journal.Conclude(&record, body.verdict, refusal)
-		record.Event = "body_dropped"
+		record.Event = audit.BodyDroppedEvent
 		record.Method = body.Method
 		record.Call = body.id
 		f.gate.Journal.Note(body.decider(), record)

@@ -92,7 +92,7 @@ func (g *Guard) Answer(ctx context.Context, decider *policy.Decider, approval st
 	}
 	name := strings.TrimPrefix(approval.Name, approval.Server+".")
 	unrecorded := g.journal.Event(decider, audit.Record{
-		Event: "approval", Call: approval.ID, User: approval.User, Server: approval.Server,
+		Event: audit.ApprovalEvent, Call: approval.ID, User: approval.User, Server: approval.Server,
 		Name: journal.WithoutQueries(name), Decision: audit.Verdict(yes), By: by.ID,
 	})
 	if unrecorded != nil {

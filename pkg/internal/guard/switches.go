@@ -110,7 +110,7 @@ func (s *Switches) saveCopy() {
 
 // Set turns a server on or off for a user, in the name of a person. Turning one off works even without a record.
 func (s *Switches) Set(ctx context.Context, decider *policy.Decider, which state.Switch, by string, on bool) error {
-	record := audit.Record{Event: "consent", User: which.User, Server: which.Server, Decision: audit.Verdict(on), By: by}
+	record := audit.Record{Event: audit.ConsentEvent, User: which.User, Server: which.Server, Decision: audit.Verdict(on), By: by}
 	if unrecorded := s.guard.journal.Event(decider, record); unrecorded != nil && on {
 		return unrecorded
 	}

@@ -37,7 +37,7 @@ func (g *Guard) RememberTargets(ctx context.Context, decider *policy.Decider, ap
 		return nil
 	}
 	unrecorded := g.journal.Event(decider, audit.Record{
-		Event: "targets_remembered", Call: approval.ID, User: approval.User, Server: approval.Server,
+		Event: audit.TargetsRememberedEvent, Call: approval.ID, User: approval.User, Server: approval.Server,
 		By: by, Detail: strconv.Itoa(len(approval.Targets)),
 	})
 	if unrecorded != nil {
@@ -51,6 +51,6 @@ func (g *Guard) ForgetTargets(ctx context.Context, decider *policy.Decider, user
 	if err := g.store.ForgetTargets(ctx, user, server, targets); err != nil {
 		return err
 	}
-	g.journal.Note(decider, audit.Record{Event: "targets_forgotten", User: user, Server: server, By: by, Detail: strconv.Itoa(len(targets))})
+	g.journal.Note(decider, audit.Record{Event: audit.TargetsForgottenEvent, User: user, Server: server, By: by, Detail: strconv.Itoa(len(targets))})
 	return nil
 }

@@ -65,7 +65,7 @@ func (j *Journal) Probe(decider *policy.Decider) *policy.Refusal {
 	if j.audit.Healthy() {
 		return nil
 	}
-	return j.Event(decider, audit.Record{Event: "audit_recovered"})
+	return j.Event(decider, audit.Record{Event: audit.AuditRecoveredEvent})
 }
 
 // Loggable makes text from a client or a server fit for one line of a log.

@@ -81,7 +81,7 @@ func (u *Users) Disconnect(ctx context.Context, key state.AccountKey, entry *Opt
 
 func (u *Users) recordDisconnect(key state.AccountKey, by, detail string) {
 	// The journal logs a failure, and refuses the requests that follow.
-	_ = u.opts.Record(audit.Record{Event: "account_disconnected", User: key.User, Server: key.Server, By: by, Detail: detail})
+	_ = u.opts.Record(audit.Record{Event: audit.AccountDisconnectedEvent, User: key.User, Server: key.Server, By: by, Detail: detail})
 }
 
 // revoke ends a login's tokens at their authorization server (RFC 7009).

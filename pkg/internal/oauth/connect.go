@@ -113,7 +113,7 @@ func (u *Users) FinishConnect(ctx context.Context, opts Options, session string,
 
 	// The record comes first: no record, no account.
 	row := state.Account{AccountKey: state.AccountKey{User: c.user, Server: c.server.Name}, Binding: tokens.Binding}
-	record := audit.Record{Event: "account_connected", User: row.User, Server: row.Server, By: row.User, Detail: "at " + c.loggable(tokens.Issuer)}
+	record := audit.Record{Event: audit.AccountConnectedEvent, User: row.User, Server: row.Server, By: row.User, Detail: "at " + c.loggable(tokens.Issuer)}
 	if err := u.opts.Record(record); err != nil {
 		return err
 	}

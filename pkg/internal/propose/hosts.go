@@ -63,8 +63,8 @@ func (s *serverUsage) addCall(record *audit.Record, selected bool) {
 }
 
 func (s *serverUsage) addConnection(record *audit.Record, selected bool) {
-	isRefused := record.Event == "egress_refused"
-	if !s.inScope || !isRefused && record.Event != "egress_allowed" {
+	isRefused := record.Event == audit.EgressRefusedEvent
+	if !s.inScope || !isRefused && record.Event != audit.EgressAllowedEvent {
 		return
 	}
 	wasListedSince := record.Reason == string(policy.NotInTable) && s.lists(record.Name)

@@ -28,7 +28,7 @@ func call(tool string) audit.Record {
 	}
 }
 
-func connection(event, destination string) audit.Record {
+func connection(event audit.EventName, destination string) audit.Record {
 	return audit.Record{Time: began.Add(time.Hour), Phase: audit.Event, Event: event, Server: "s", Name: destination, Reason: string(policy.NotInTable)}
 }
 
@@ -106,8 +106,8 @@ func TestValues(t *testing.T) {
 func TestHosts(t *testing.T) {
 	t.Parallel()
 	listing := func(net ...string) *policy.Policy { return withTable(policy.Table{Sandbox: &policy.Sandbox{Net: net}}) }
-	reached := func(destination string) audit.Record { return connection("egress_allowed", destination) }
-	refused := func(destination string) audit.Record { return connection("egress_refused", destination) }
+	reached := func(destination string) audit.Record { return connection(audit.EgressAllowedEvent, destination) }
+	refused := func(destination string) audit.Record { return connection(audit.EgressRefusedEvent, destination) }
 	all := audit.Filter{}
 	shielded := call("get")
 	shielded.Input = jsontext.Value(`{"server":{"sandbox":"shield"}}`)
@@ -126,7 +126,7 @@ func TestMemoryDoesNotGrowWithTheLog(t *testing.T) {
 	usage := NewUsage(withTable(policy.Table{Sandbox: &policy.Sandbox{Net: []string{"*"}}}), audit.Filter{})
 	for i := range 1000 {
 		host := fmt.Sprintf("h%d.example", i)
-		for _, record := range []audit.Record{call(host), connection("egress_allowed", host+":443"), connection("egress_refused", host+":80")} {
+		for _, record := range []audit.Record{call(host), connection(audit.EgressAllowedEvent, host+":443"), connection(audit.EgressRefusedEvent, host+":80")} {
 			record.User = host
 			usage.Add(&record)
 		}

@@ -20,6 +20,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
+	"github.com/mcpgate/mcpgate/pkg/internal/audit"
 	"github.com/mcpgate/mcpgate/pkg/internal/journal"
 	"github.com/mcpgate/mcpgate/pkg/internal/policy"
 	"github.com/mcpgate/mcpgate/pkg/internal/untrusted"
@@ -77,7 +78,7 @@ func (r *Relay) permit(ctx context.Context, method string, obstacle *policy.Refu
 	in, verdict := r.decide(ctx, grantFor[method])
 	record := r.Journal.Describe(in, nil)
 	journal.Conclude(&record, verdict, obstacle)
-	record.Event = "server_request"
+	record.Event = audit.ServerRequestEvent
 	record.Method = r.Journal.Loggable(method)
 	record.Call = r.CallID
 	if unrecorded := r.Journal.Event(r.Decider, record); unrecorded != nil {

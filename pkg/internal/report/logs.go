@@ -15,8 +15,6 @@ import (
 const (
 	batchBytes = 512 << 10 // of audit lines; the line that passes it is a batch's last
 	lockRetry  = 20 * time.Millisecond
-
-	refusedEvent = "report_refused"
 )
 
 // SendLogs sends the records that the audit folder has now, whichever host wrote them.
@@ -144,9 +142,9 @@ func (u *upload) giveUp(ctx context.Context, event format.Event, file string, re
 	if err := u.collector.sendEvents(ctx, []format.Event{event}); !mayBlameContent(err) {
 		return err
 	}
-	if event.Result.Event != refusedEvent { // or each refusal of such a record would make another
+	if event.Result.Event != string(audit.ReportRefusedEvent) { // or each refusal of such a record would make another
 		detail := fmt.Sprintf("the collector refuses record %d of %s: %v", event.RequestID, file, refusal)
-		if err := u.opts.Record(audit.Record{Event: refusedEvent, Detail: detail}); err != nil {
+		if err := u.opts.Record(audit.Record{Event: audit.ReportRefusedEvent, Detail: detail}); err != nil {
 			return fmt.Errorf("%s, and that can't be recorded: %w", detail, err)
 		}
 	}

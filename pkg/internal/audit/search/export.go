@@ -28,7 +28,7 @@ func CSVWriter(out *bufio.Writer) func(*audit.Record) error {
 	_ = rows.Write(strings.Fields("time id event method user server name decision reason outcome risk approved_by by revision policy_digest duration_ms args detail host"))
 	return func(r *audit.Record) error {
 		cells := []string{
-			r.Time.Format(time.RFC3339Nano), r.ID, r.Event, r.Method, r.User, r.Server, r.Name, r.Decision, r.Reason, string(r.Outcome),
+			r.Time.Format(time.RFC3339Nano), r.ID, string(r.Event), r.Method, r.User, r.Server, r.Name, r.Decision, r.Reason, string(r.Outcome),
 			r.Risk, r.ApprovedBy, r.By, r.Revision, r.PolicyDigest, strconv.FormatFloat(r.DurationMS, 'f', -1, 64), untrusted.RevealJSON(r.Args), r.Detail, r.Host,
 		}
 		for i, cell := range cells {

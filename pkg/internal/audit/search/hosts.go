@@ -80,7 +80,7 @@ func (s *hostSet) addRecord(r *audit.Record) {
 	if r.User != "" {
 		facts.User.update(sighting[string]{r.User, r.Time})
 	}
-	if r.Event != "server_admitted" {
+	if r.Event != audit.ServerAdmittedEvent {
 		return
 	}
 	var input struct {

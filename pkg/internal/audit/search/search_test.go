@@ -235,13 +235,13 @@ func TestAStoryHasWhatLedToACallAndCameOfIt(t *testing.T) {
 	for i, r := range []audit.Record{
 		{ID: "first try", Phase: audit.End, User: "ann"},
 		{ID: "another's", Phase: audit.End, User: "joanna"},
-		{ID: "yes", Phase: audit.Event, Event: "approval", Call: "first try", User: "ann", By: "sam", Decision: "allow"},
-		{ID: "too early", Phase: audit.Event, Event: "egress_refused"},
+		{ID: "yes", Phase: audit.Event, Event: audit.ApprovalEvent, Call: "first try", User: "ann", By: "sam", Decision: "allow"},
+		{ID: "too early", Phase: audit.Event, Event: audit.EgressRefusedEvent},
 		{ID: "call", Phase: audit.Start, User: "ann", By: "sam"},
-		{ID: "connection", Phase: audit.Event, Event: "egress_refused"},
-		{ID: "dropped", Phase: audit.Event, Event: "body_dropped", Call: "call"},
+		{ID: "connection", Phase: audit.Event, Event: audit.EgressRefusedEvent},
+		{ID: "dropped", Phase: audit.Event, Event: audit.BodyDroppedEvent, Call: "call"},
 		{ID: "call", Phase: audit.End, User: "ann", By: "sam"},
-		{ID: "too late", Phase: audit.Event, Event: "egress_refused"},
+		{ID: "too late", Phase: audit.Event, Event: audit.EgressRefusedEvent},
 		{ID: "running", Phase: audit.Start, User: "ann"},
 	} {
 		r.Time = noon.Add(time.Duration(i) * time.Second)

@@ -80,7 +80,7 @@ func (s *Story) began() time.Time {
 func (v *View) addApproval(ctx context.Context, s *Story) error {
 	call := s.Record
 	isApproval := func(r *audit.Record) bool {
-		return r.Event == "approval" && r.By == call.By && r.Decision == audit.Verdict(true)
+		return r.Event == audit.ApprovalEvent && r.By == call.By && r.Decision == audit.Verdict(true)
 	}
 	if call.Phase == audit.Event || call.By == "" || slices.ContainsFunc(s.Events, isApproval) {
 		return nil
