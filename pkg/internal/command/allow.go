@@ -22,7 +22,7 @@ var risks = []string{string(policy.Read), string(policy.Write), string(policy.De
 const updateGoldenHint = "mcpgate test --update brings the golden lists in line."
 
 type allowFlags struct {
-	verdict            review.Verdict // what the flags give as it is
+	terms              review.Terms // those that the flags give as they are
 	risk, until, trial string
 	examples, except   []string
 	asJSON             bool
@@ -49,22 +49,22 @@ func (a *app) allowCommand() *cobra.Command {
 	_ = cmd.RegisterFlagCompletionFunc("risk", cobra.FixedCompletions(risks, cobra.ShellCompDirectiveNoFileComp))
 	set.StringArrayVar(&flags.examples, "example", nil, "arguments that must pass, as `JSON`, or SERVER.TOOL=JSON for one of the names; may be repeated")
 	set.BoolVar(&flags.asJSON, "json", false, "print JSON")
-	set.StringSliceVar(&flags.verdict.Labels, "label", nil, "what a call touches: untrusted, private or egress")
-	set.StringSliceVar(&flags.verdict.Targets, "target", nil, "an `argument` that says where a call's effect or data goes, such as to")
-	set.BoolVar(&flags.verdict.WriteKey, "write-key", false, "make callers give a key, so that a retry does not run again")
-	set.StringSliceVar(&flags.verdict.LogArgs, "log-args", nil, "`arguments` whose values go into the audit log, for each name that takes them")
-	set.StringArrayVar(&flags.verdict.Users, "user", nil, "a `user` whom the row is for; may be repeated")
-	set.StringArrayVar(&flags.verdict.Groups, "group", nil, "a `group` that the row is for; may be repeated")
-	set.StringSliceVar(&flags.verdict.Approvers, "approvers", nil, "`groups` of which a member, other than the caller, must approve each call")
+	set.StringSliceVar(&flags.terms.Labels, "label", nil, "what a call touches: untrusted, private or egress")
+	set.StringSliceVar(&flags.terms.Targets, "target", nil, "an `argument` that says where a call's effect or data goes, such as to")
+	set.BoolVar(&flags.terms.WriteKey, "write-key", false, "make callers give a key, so that a retry does not run again")
+	set.StringSliceVar(&flags.terms.LogArgs, "log-args", nil, "`arguments` whose values go into the audit log, for each name that takes them")
+	set.StringArrayVar(&flags.terms.Users, "user", nil, "a `user` whom the row is for; may be repeated")
+	set.StringArrayVar(&flags.terms.Groups, "group", nil, "a `group` that the row is for; may be repeated")
+	set.StringSliceVar(&flags.terms.Approvers, "approvers", nil, "`groups` of which a member, other than the caller, must approve each call")
 	set.StringVar(&flags.until, "until", "", "when the row expires: a `time`, a date, a duration such as 7d, or never")
-	set.BoolVar(&flags.verdict.RefreshSchema, "refresh-schema", false, "bring a row's schema in line with the server's, and keep what you narrowed")
+	set.BoolVar(&flags.terms.RefreshSchema, "refresh-schema", false, "bring a row's schema in line with the server's, and keep what you narrowed")
 	set.StringVar(&flags.trial, "trial", "", "allow all of the servers' names for this `duration`, such as 14d")
 	set.StringSliceVar(&flags.except, "except", nil, "`names` to leave out of the trial, as TOOL or SERVER.TOOL")
 	addAccessFlags(cmd, &flags.access)
 	addKindFlags(cmd)
 	addByFlag(cmd)
 	return a.reviewing(cmd, writes, func(cmd *cobra.Command, args []string, w workspace) error {
-		flags.verdict.By = approver(cmd, w.settings)
+		flags.terms.By = approver(cmd, w.settings)
 		switch {
 		case !flags.access.IsEmpty():
 			return a.widen(cmd, w, args, flags)
@@ -88,7 +88,7 @@ func (a *app) allow(cmd *cobra.Command, w workspace, args []string, flags allowF
 		return printJSON(a.out, approvals)
 	}
 	for _, approval := range approvals {
-		a.printApproval(approval, flags.verdict.By)
+		a.printApproval(approval, flags.terms.By)
 	}
 	var names []review.Name
 	for _, grant := range grants {
@@ -99,7 +99,7 @@ func (a *app) allow(cmd *cobra.Command, w workspace, args []string, flags allowF
 	return nil
 }
 
-// parseGrants gives each name of the operands its verdict.
+// parseGrants gives each name of the operands its terms.
 func parseGrants(cmd *cobra.Command, args []string, flags allowFlags) ([]review.Grant, error) {
 	if flags.risk != "" && !slices.Contains(risks, flags.risk) {
 		return nil, errors.New("say what a call can do, with --risk read, write or destructive, or take the server's word with --risk hints")
@@ -107,13 +107,13 @@ func parseGrants(cmd *cobra.Command, args []string, flags allowFlags) ([]review.
 	if flags.except != nil {
 		return nil, errors.New("--except leaves names out of a trial, so it needs --trial")
 	}
-	verdict := flags.verdict
+	terms := flags.terms
 	if cmd.Flags().Changed("until") {
 		expires, err := parseExpiry("--until", flags.until)
 		if err != nil {
 			return nil, err
 		}
-		verdict.Expires = expires
+		terms.Expires = expires
 	}
 	operands, ownRisks := cutRisks(cmd, args)
 	names, err := parseNames(cmd, operands)
@@ -123,8 +123,8 @@ func parseGrants(cmd *cobra.Command, args []string, flags allowFlags) ([]review.
 	ownRisks = ownRisks[len(operands)-len(names):] // the first operand may be only a server
 	var grants []review.Grant
 	for i, name := range names {
-		verdict.Risk = policy.Risk(cmp.Or(ownRisks[i], flags.risk))
-		grants = append(grants, review.Grant{Name: name, Verdict: verdict})
+		terms.Risk = policy.Risk(cmp.Or(ownRisks[i], flags.risk))
+		grants = append(grants, review.Grant{Name: name, Terms: terms})
 	}
 	return grants, addExamples(grants, flags.examples)
 }

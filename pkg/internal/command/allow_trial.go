@@ -21,16 +21,16 @@ func (a *app) startTrial(cmd *cobra.Command, w workspace, args []string, flags a
 	if slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, ".") }) {
 		return errors.New("--trial takes whole servers, as in mcpgate allow github --trial 14d; --until limits the time of one name")
 	}
-	verdict := flags.verdict
+	terms := flags.terms
 	var err error
-	verdict.Expires, err = parseExpiry("--trial", flags.trial)
+	terms.Expires, err = parseExpiry("--trial", flags.trial)
 	if err != nil {
 		return err
 	}
-	if verdict.Expires == review.Never {
+	if terms.Expires == review.Never {
 		return errors.New("a trial must end: give a duration, as in --trial 14d")
 	}
-	started, err := w.StartTrial(cmd.Context(), parseServers(args), flags.except, verdict)
+	started, err := w.StartTrial(cmd.Context(), parseServers(args), flags.except, terms)
 	if err != nil {
 		return err
 	}
@@ -48,7 +48,7 @@ func (a *app) startTrial(cmd *cobra.Command, w workspace, args []string, flags a
 		a.printf("No name was put on trial. A name that has a row keeps it as it is.")
 		return nil
 	}
-	a.printf("On trial until %s: %s. The golden lists have %s.", verdict.Expires, count(len(started.Allowed), "name"), count(len(started.Golden), "new line"))
+	a.printf("On trial until %s: %s. The golden lists have %s.", terms.Expires, count(len(started.Allowed), "name"), count(len(started.Golden), "new line"))
 	a.printf("The model now reads the servers' text for these names, and the risks are the servers' own word. Before the trial ends, run mcpgate propose.")
 	return nil
 }

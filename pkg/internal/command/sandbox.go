@@ -63,40 +63,40 @@ func (a *app) sandbox(cmd *cobra.Command, w workspace, names []string, typed rev
 
 	var outcome error
 	for _, server := range servers {
-		trial := w.Sandbox(cmd.Context(), recorder, server, extra)
-		if trial.Err != nil {
+		attempt := w.Sandbox(cmd.Context(), recorder, server, extra)
+		if attempt.Err != nil {
 			outcome = errReported
 		} else if err := w.Commit(cmd.Context()); err != nil {
 			return err
 		}
-		a.printTrial(trial, extra)
+		a.printAttempt(attempt, extra)
 	}
 	return outcome
 }
 
-// printTrial says what a server was given and refused. extra is what the person had added to the draft.
-func (a *app) printTrial(trial review.Trial, extra review.Access) {
+// printAttempt says what a server was given and refused. extra is what the person had added to the draft.
+func (a *app) printAttempt(attempt review.SandboxAttempt, extra review.Access) {
 	switch {
-	case trial.Err == nil:
-		a.printf("%s: sandboxed, and its catalog is the same inside", trial.Server)
-	case errors.Is(trial.Err, review.ErrFailsInside):
-		a.printf("%s: nothing was changed, since %v", trial.Server, trial.Err)
+	case attempt.Err == nil:
+		a.printf("%s: sandboxed, and its catalog is the same inside", attempt.Server)
+	case errors.Is(attempt.Err, review.ErrFailsInside):
+		a.printf("%s: nothing was changed, since %v", attempt.Server, attempt.Err)
 	default:
-		a.printf("%s: nothing was changed: %v", trial.Server, trial.Err)
+		a.printf("%s: nothing was changed: %v", attempt.Server, attempt.Err)
 		return
 	}
-	a.printAccess(trial.Sandbox)
-	a.printWarnings(trial.Notes)
-	a.printRefused(trial.Refused)
+	a.printAccess(attempt.Sandbox)
+	a.printWarnings(attempt.Notes)
+	a.printRefused(attempt.Refused)
 	switch {
-	case trial.Err != nil && trial.Missing.IsEmpty():
-		a.printf("  Add what it needs with --read PATH, --write PATH or --host HOST: %s", extra.Command("sandbox", trial.Server))
-	case trial.Err != nil:
-		a.printf("  If it should have that, run: %s", extra.With(trial.Missing).Command("sandbox", trial.Server))
-	case !trial.Missing.IsEmpty():
-		a.printf("  If it should have that, run: %s", trial.Missing.Command("allow", trial.Server))
+	case attempt.Err != nil && attempt.Missing.IsEmpty():
+		a.printf("  Add what it needs with --read PATH, --write PATH or --host HOST: %s", extra.Command("sandbox", attempt.Server))
+	case attempt.Err != nil:
+		a.printf("  If it should have that, run: %s", extra.With(attempt.Missing).Command("sandbox", attempt.Server))
+	case !attempt.Missing.IsEmpty():
+		a.printf("  If it should have that, run: %s", attempt.Missing.Command("allow", attempt.Server))
 	default:
-		a.printf("  If a call needs more: mcpgate allow %s --host HOST, --read PATH or --write PATH", trial.Server)
+		a.printf("  If a call needs more: mcpgate allow %s --host HOST, --read PATH or --write PATH", attempt.Server)
 	}
 }
 

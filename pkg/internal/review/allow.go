@@ -17,8 +17,8 @@ import (
 	"github.com/mcpgate/mcpgate/pkg/internal/wire"
 )
 
-// A Verdict is what a reviewer says about a name that they allow.
-type Verdict struct {
+// Terms are those on which a reviewer allows a name.
+type Terms struct {
 	Risk          policy.Risk // or [AsHinted]; a row that exists keeps its own if this is empty
 	By            string
 	Examples      []jsontext.Value // arguments that must pass
@@ -34,10 +34,10 @@ type Verdict struct {
 	trial time.Time // when it begins, if the row is for one
 }
 
-// A Grant is a name with its verdict.
+// A Grant is a name with its terms.
 type Grant struct {
 	Name Name
-	Verdict
+	Terms
 }
 
 // Allow writes a row for each name, or for none. A row that exists keeps its schema and all else that people wrote.
@@ -56,7 +56,7 @@ func (p *Project) Allow(ctx context.Context, grants []Grant) ([]Approval, error)
 			continue
 		}
 		risks[name] = grant.Risk
-		approval, fixtures, err := p.allow(name, grant.Verdict)
+		approval, fixtures, err := p.allow(name, grant.Terms)
 		approvals = append(approvals, approval)
 		failures = append(failures, err)
 		touched[name.Server] = true

@@ -16,7 +16,7 @@ func TestRefreshingASchemaKeepsCommentsAndTheFixturesOfPersonas(t *testing.T) {
 	entry := p.Catalogs["github"].Tools["get_issue"]
 	entry.Definition = []byte(strings.Replace(string(entry.Definition), `"properties": {`, `"properties": {"added": {"type": "string"},`, 1))
 	p.Catalogs["github"].Tools["get_issue"] = entry
-	if _, err := p.Allow(t.Context(), []Grant{{getIssue, Verdict{By: "ada", RefreshSchema: true}}}); err != nil {
+	if _, err := p.Allow(t.Context(), []Grant{{getIssue, Terms{By: "ada", RefreshSchema: true}}}); err != nil {
 		t.Fatal(err)
 	}
 

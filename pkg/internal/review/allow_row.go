@@ -32,30 +32,30 @@ type newRow struct {
 	Fixtures   policy.Fixtures `json:"fixtures,omitzero"`
 }
 
-func (v Verdict) row() newRow {
+func (t Terms) row() newRow {
 	row := newRow{
-		Risk: v.Risk, ApprovedBy: v.By, Users: v.Users, Groups: v.Groups, Approvers: v.Approvers,
-		Trial: v.trial, LogArgs: v.LogArgs, Labels: v.Labels, Targets: v.Targets,
+		Risk: t.Risk, ApprovedBy: t.By, Users: t.Users, Groups: t.Groups, Approvers: t.Approvers,
+		Trial: t.trial, LogArgs: t.LogArgs, Labels: t.Labels, Targets: t.Targets,
 	}
-	if v.Expires != Never {
-		row.Expires = v.Expires
+	if t.Expires != Never {
+		row.Expires = t.Expires
 	}
-	if v.WriteKey {
+	if t.WriteKey {
 		row.WriteKey = "required"
 	}
 	return row
 }
 
 // allow stages the row of one name. It also returns the accept fixtures that the row gains.
-func (p *Project) allow(name Name, verdict Verdict) (Approval, []jsontext.Value, error) {
-	if name.Kind != policy.KindTool && verdict.WriteKey || name.Kind == policy.KindResource && verdict.Examples != nil {
+func (p *Project) allow(name Name, terms Terms) (Approval, []jsontext.Value, error) {
+	if name.Kind != policy.KindTool && terms.WriteKey || name.Kind == policy.KindResource && terms.Examples != nil {
 		return Approval{}, nil, errors.New("only a tool takes --write-key, and a resource takes no --example")
 	}
-	if name.Kind != policy.KindTool && verdict.Targets != nil {
+	if name.Kind != policy.KindTool && terms.Targets != nil {
 		return Approval{}, nil, errors.New("only a tool takes --target")
 	}
 	if name.Kind == policy.KindResource {
-		approval, err := p.allowResource(name, verdict)
+		approval, err := p.allowResource(name, terms)
 		return approval, nil, err
 	}
 	entry, err := p.entry(name)
@@ -67,37 +67,37 @@ func (p *Project) allow(name Name, verdict Verdict) (Approval, []jsontext.Value,
 		return Approval{}, nil, err
 	}
 	old := p.row(name)
-	verdict.Risk, err = chooseRisk(verdict.Risk, old, entry)
+	terms.Risk, err = chooseRisk(terms.Risk, old, entry)
 	if err != nil {
 		return Approval{}, nil, fmt.Errorf("%s: %w", name, err)
 	}
-	taken := p.argumentsOf(Grant{name, verdict})
-	verdict.LogArgs = slices.DeleteFunc(slices.Clone(verdict.LogArgs), func(argument string) bool { return !slices.Contains(taken, argument) })
-	approval := Approval{Summary: p.summarize(name, entry), Risk: verdict.Risk, name: name}
-	approval.Warnings = append(approval.Warnings, contradictions(entry, verdict.Risk)...)
+	taken := p.argumentsOf(Grant{name, terms})
+	terms.LogArgs = slices.DeleteFunc(slices.Clone(terms.LogArgs), func(argument string) bool { return !slices.Contains(taken, argument) })
+	approval := Approval{Summary: p.summarize(name, entry), Risk: terms.Risk, name: name}
+	approval.Warnings = append(approval.Warnings, contradictions(entry, terms.Risk)...)
 	if entry.needsTask() {
 		approval.Warnings = append(approval.Warnings, needsTaskWarning)
 	}
-	fixtures := verdict.Examples
-	refreshes := verdict.RefreshSchema && name.Kind == policy.KindTool
+	fixtures := terms.Examples
+	refreshes := terms.RefreshSchema && name.Kind == policy.KindTool
 
 	if old != nil {
 		if refreshes {
-			old, approval.Refreshed, err = p.refreshSchema(table, name, entry, verdict.Examples)
+			old, approval.Refreshed, err = p.refreshSchema(table, name, entry, terms.Examples)
 			if err != nil {
 				return approval, nil, fmt.Errorf("%s: %w", name, err)
 			}
 		}
-		if err := p.renew(table, name, old, verdict); err != nil {
+		if err := p.renew(table, name, old, terms); err != nil {
 			return approval, nil, err
 		}
 		approval.Warnings = append(approval.Warnings, schemaMismatches(old, entry)...)
 	} else {
-		row := verdict.row()
+		row := terms.row()
 		row.Pin = entry.Pin
-		row.Fixtures.Accept = verdict.Examples
+		row.Fixtures.Accept = terms.Examples
 		if name.Kind == policy.KindTool {
-			row.Schema, row.Fixtures, err = draft(entry, verdict.Examples, p.Policy.Servers[name.Server].IgnoreArgs)
+			row.Schema, row.Fixtures, err = draft(entry, terms.Examples, p.Policy.Servers[name.Server].IgnoreArgs)
 			if err != nil {
 				return approval, nil, fmt.Errorf("%s: %w", name, err)
 			}
@@ -115,7 +115,7 @@ func (p *Project) allow(name Name, verdict Verdict) (Approval, []jsontext.Value,
 	return approval, fixtures, nil
 }
 
-func (p *Project) allowResource(name Name, verdict Verdict) (Approval, error) {
+func (p *Project) allowResource(name Name, terms Terms) (Approval, error) {
 	table, err := p.table(name.Server)
 	if err != nil {
 		return Approval{}, err
@@ -123,30 +123,30 @@ func (p *Project) allowResource(name Name, verdict Verdict) (Approval, error) {
 	if p.row(name) != nil {
 		return Approval{}, fmt.Errorf("%s has a row already, at %s: edit it there", name, p.locateRow(name))
 	}
-	if verdict.Risk == "" || verdict.Risk == AsHinted {
+	if terms.Risk == "" || terms.Risk == AsHinted {
 		return Approval{}, fmt.Errorf("%s: a resource has no hints: say what reading it can do, as in --risk read", name)
 	}
-	row := verdict.row()
+	row := terms.row()
 	row.URI = name.Name
 	table.Append(yamledit.Block(row), name.section())
-	return Approval{Summary: Summary{Kind: name.Kind, Name: name.label()}, Risk: verdict.Risk, name: name}, nil
+	return Approval{Summary: Summary{Kind: name.Kind, Name: name.label()}, Risk: terms.Risk, name: name}, nil
 }
 
-// renew stages a verdict's changes to a row that exists.
-func (p *Project) renew(table *yamledit.Document, name Name, old *policy.Row, verdict Verdict) error {
-	table.Set(yamledit.Text(string(verdict.Risk)), name.section(), name.Name, "risk")
-	p.repin(table, name, old, verdict.By)
-	if err := renewAccess(table, name, old, verdict); err != nil {
+// renew stages what the terms change in a row that exists.
+func (p *Project) renew(table *yamledit.Document, name Name, old *policy.Row, terms Terms) error {
+	table.Set(yamledit.Text(string(terms.Risk)), name.section(), name.Name, "risk")
+	p.repin(table, name, old, terms.By)
+	if err := renewAccess(table, name, old, terms); err != nil {
 		return fmt.Errorf("%s: %w, at %s", name, err, p.locateRow(name))
 	}
-	addToList(table, name, "approvers", verdict.Approvers)
-	addToList(table, name, "labels", verdict.Labels)
-	addToList(table, name, "targets", verdict.Targets)
-	addToList(table, name, "log_args", verdict.LogArgs)
-	if verdict.WriteKey {
+	addToList(table, name, "approvers", terms.Approvers)
+	addToList(table, name, "labels", terms.Labels)
+	addToList(table, name, "targets", terms.Targets)
+	addToList(table, name, "log_args", terms.LogArgs)
+	if terms.WriteKey {
 		table.Set(yamledit.Text("required"), name.section(), name.Name, "write_key")
 	}
-	for _, example := range verdict.Examples {
+	for _, example := range terms.Examples {
 		if err := checkAgainstRow(old, example); err != nil {
 			return fmt.Errorf("%s: --example fails the schema at %s: %w", name, p.locateRow(name, "schema"), err)
 		}

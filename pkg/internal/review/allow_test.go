@@ -9,7 +9,7 @@ import (
 
 func TestANameWithTwoRisksIsRefused(t *testing.T) {
 	t.Parallel()
-	grants := []Grant{{getIssue, Verdict{By: "ada", Risk: policy.Read}}, {getIssue, Verdict{By: "ada", Risk: policy.Destructive}}}
+	grants := []Grant{{getIssue, Terms{By: "ada", Risk: policy.Read}}, {getIssue, Terms{By: "ada", Risk: policy.Destructive}}}
 	if _, err := supportBot(t).Allow(t.Context(), grants); err == nil || !strings.Contains(err.Error(), "two risks") {
 		t.Errorf("got %v", err)
 	}

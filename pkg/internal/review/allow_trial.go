@@ -21,10 +21,10 @@ type TrialStart struct {
 
 // StartTrial writes a row that expires for each of the servers' recorded names that has none, but those excepted.
 // The risk follows the server's hints. It adds the names to the golden lists of those who then see them.
-func (p *Project) StartTrial(ctx context.Context, servers, except []string, verdict Verdict) (*TrialStart, error) {
-	verdict.Risk = AsHinted
-	verdict.trial = policy.Now()
-	grants, excepted, err := p.trialGrants(servers, except, verdict)
+func (p *Project) StartTrial(ctx context.Context, servers, except []string, terms Terms) (*TrialStart, error) {
+	terms.Risk = AsHinted
+	terms.trial = policy.Now()
+	grants, excepted, err := p.trialGrants(servers, except, terms)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +45,7 @@ func (p *Project) StartTrial(ctx context.Context, servers, except []string, verd
 	var drafted []Approval
 	fixtures := map[Name][]jsontext.Value{}
 	for _, grant := range grants {
-		approval, accepted, refusal := p.allow(grant.Name, grant.Verdict)
+		approval, accepted, refusal := p.allow(grant.Name, grant.Terms)
 		if refusal == nil {
 			drafted = append(drafted, approval)
 			fixtures[grant.Name] = accepted
@@ -76,7 +76,7 @@ func (p *Project) StartTrial(ctx context.Context, servers, except []string, verd
 
 // trialGrants divides the names without a row into those to try and those excepted. An exception that names nothing is an error,
 // since a typo would otherwise allow the very tool that it was meant to keep out.
-func (p *Project) trialGrants(servers, except []string, verdict Verdict) (grants []Grant, excepted []Name, err error) {
+func (p *Project) trialGrants(servers, except []string, terms Terms) (grants []Grant, excepted []Name, err error) {
 	var spellings []string
 	for _, server := range servers {
 		catalog, err := p.catalog(server)
@@ -95,7 +95,7 @@ func (p *Project) trialGrants(servers, except []string, verdict Verdict) (grants
 				case slices.Contains(except, key) || slices.Contains(except, name.String()):
 					excepted = append(excepted, name)
 				default:
-					grants = append(grants, Grant{name, verdict})
+					grants = append(grants, Grant{name, terms})
 				}
 			}
 		}

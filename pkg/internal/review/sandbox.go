@@ -14,8 +14,8 @@ import (
 	"github.com/mcpgate/mcpgate/pkg/internal/yamledit"
 )
 
-// A Trial is what came of running a server in a sandbox that was drafted for it.
-type Trial struct {
+// A SandboxAttempt is what came of running a server in a sandbox that was drafted for it.
+type SandboxAttempt struct {
 	Server  string
 	Sandbox Access   // all that it was given
 	Notes   []string // what its launch names, but the draft leaves out
@@ -25,18 +25,18 @@ type Trial struct {
 	Err     error // why the sandbox was not staged
 }
 
-// ErrFailsInside is in the error of a trial if the server works, but not in the sandbox.
+// ErrFailsInside is in the error of an attempt if the server works, but not in the sandbox.
 var ErrFailsInside = errors.New("it does not work in this sandbox")
 
 // Sandbox drafts a sandbox from a server's launch, adds it and extra to what the table has, and runs the server in it.
 // It stages the result only if the server offers the same there as it does now.
-func (p *Project) Sandbox(ctx context.Context, r Recorder, server config.Server, extra Access) Trial {
-	trial := Trial{Server: server.Name}
-	trial.Err = p.trySandbox(ctx, r, server, extra, &trial)
-	return trial
+func (p *Project) Sandbox(ctx context.Context, r Recorder, server config.Server, extra Access) SandboxAttempt {
+	attempt := SandboxAttempt{Server: server.Name}
+	attempt.Err = p.trySandbox(ctx, r, server, extra, &attempt)
+	return attempt
 }
 
-func (p *Project) trySandbox(ctx context.Context, r Recorder, server config.Server, extra Access, trial *Trial) error {
+func (p *Project) trySandbox(ctx context.Context, r Recorder, server config.Server, extra Access, attempt *SandboxAttempt) error {
 	if server.Command == "" {
 		return errors.New("it has a url, and only a server that runs here can have a sandbox")
 	}
@@ -52,22 +52,22 @@ func (p *Project) trySandbox(ctx context.Context, r Recorder, server config.Serv
 	if err != nil {
 		return err
 	}
-	trial.Notes = draft.notes
+	attempt.Notes = draft.notes
 	addAccess(table, old.Sandbox, draft.With(extra))
 	if err := candidate.compile(ctx); err != nil {
 		return err
 	}
 	wanted := candidate.Policy.Servers[server.Name].Sandbox
-	trial.Sandbox = accessOf(wanted)
+	attempt.Sandbox = accessOf(wanted)
 	if confinement := launch.Confine(server, wanted, r.HostFiles); confinement.Level != sandbox.Full {
 		return fmt.Errorf("no sandbox can be tried: %w", confinement.Shortfall)
 	}
 
 	inside := candidate.Record(ctx, r, []config.Server{server})[0]
-	trial.Refused = inside.Refused
-	trial.Missing = inside.Missing()
+	attempt.Refused = inside.Refused
+	attempt.Missing = inside.Missing()
 	if err := p.compareWithOutside(ctx, r, server, inside); err != nil {
-		trial.Missing = trial.Missing.With(pathsInError(inside.Err, trial.Sandbox, r.HostFiles))
+		attempt.Missing = attempt.Missing.With(pathsInError(inside.Err, attempt.Sandbox, r.HostFiles))
 		return err
 	}
 	p.files = candidate.files
