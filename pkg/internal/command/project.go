@@ -36,7 +36,7 @@ func (a *app) reviewing(cmd *cobra.Command, edits func() bool, run func(cmd *cob
 			return err
 		}
 		if edits() {
-			unlock, err := review.Lock(dir)
+			unlock, err := review.Lock(cmd.Context(), dir)
 			if err != nil {
 				return err
 			}

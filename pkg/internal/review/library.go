@@ -36,8 +36,13 @@ func (p *Project) staleLibrary() (stale []string) {
 }
 
 // RefreshLibrary replaces a folder's copy of the library. It works where the old copy no longer compiles.
-// A folder without a copy gets one, unless its manifest leaves no room for it.
+// A folder without a copy gets one, unless its manifest leaves no room for it. The caller must not hold the [Lock].
 func RefreshLibrary(ctx context.Context, dir string) error {
+	unlock, err := Lock(ctx, dir)
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	saved, err := policy.ReadFiles(dir)
 	if err != nil {
 		return err

@@ -20,6 +20,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -68,8 +69,11 @@ func Load(ctx context.Context, dir string, files policy.Files) (p *Project, err 
 	return p, err
 }
 
+const lockRetry = 20 * time.Millisecond
+
 // Lock keeps other commands from editing the folder, so that neither loses the other's change.
-func Lock(dir string) (unlock func(), err error) {
+// It waits for one that is at work, until ctx ends.
+func Lock(ctx context.Context, dir string) (unlock func(), err error) {
 	if _, err := os.Stat(dir); err != nil {
 		return func() {}, nil //nolint:nilerr // Open says what is wrong
 	}
@@ -82,7 +86,10 @@ func Lock(dir string) (unlock func(), err error) {
 		return nil, err
 	}
 	held := flock.New(lock)
-	return func() { _ = held.Close() }, held.Lock()
+	if _, err := held.TryLockContext(ctx, lockRetry); err != nil {
+		return nil, fmt.Errorf("waiting for another command that edits %s: %w", dir, err)
+	}
+	return func() { _ = held.Close() }, nil
 }
 
 func (p *Project) path(name string) string { return filepath.Join(p.Dir, filepath.FromSlash(name)) }
