@@ -38,7 +38,7 @@ func Definitions(before, after jsontext.Value) []Detail {
 		case key == "arguments":
 			c.schemas("", argumentsAsSchema(old[key]), argumentsAsSchema(now[key]))
 		case key == "annotations":
-			c.hints(old.Object(key), now.Object(key))
+			c.hints(old.Object(key), now.Object(key), old == nil)
 		case key == "icons", key == "_meta", key == "execution" && wire.NeedsTask(old) == wire.NeedsTask(now):
 			c.minor = append(c.minor, key)
 		}
@@ -79,7 +79,8 @@ func argumentsAsSchema(list jsontext.Value) jsontext.Value {
 	return wire.JSON(wire.Object{"properties": wire.JSON(properties), "required": wire.JSON(required)})
 }
 
-func (c *comparison) hints(old, now wire.Object) {
+// hints compares two definitions' hints. Those of a new definition are stated, since they never had another value.
+func (c *comparison) hints(old, now wire.Object, isNew bool) {
 	effective := func(hints wire.Object, name string) jsontext.Value {
 		if hints[name] == nil {
 			return defaultHints[name]
@@ -87,9 +88,13 @@ func (c *comparison) hints(old, now wire.Object) {
 		return hints[name]
 	}
 	for _, name := range Keys(old, now) {
-		if was, is := effective(old, name), effective(now, name); !Same(was, is) {
+		was, is := effective(old, name), effective(now, name)
+		switch {
+		case isNew && defaultHints[name] != nil:
+			c.details = append(c.details, Detail{Text: "hint " + name + ": " + Spell(is)})
+		case !Same(was, is):
 			c.details = append(c.details, Values("hint "+name, was, is))
-		} else if !Same(old[name], now[name]) {
+		case !Same(old[name], now[name]):
 			c.minor = append(c.minor, "default hints")
 		}
 	}
