@@ -17,7 +17,7 @@ import (
 func (p *Plan) Apply(private string) (backup string, err error) {
 	current, err := fileutil.ReadText(p.file.Path)
 	if p.file.IsNew && errors.Is(err, os.ErrNotExist) {
-		return "", fileutil.WriteFile(p.file.Path, p.text, 0o600)
+		return "", fileutil.CreateForFolderOwner(p.file.Path, p.text, 0o600)
 	}
 	if err != nil {
 		return "", err

@@ -5,6 +5,7 @@ package fileutil
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -35,14 +36,55 @@ func WriteFile(path string, content []byte, mode os.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
+	old, err := os.Stat(path)
+	if err != nil {
+		return replace(path, content, mode, nil)
+	}
+	return replace(path, content, old.Mode().Perm(), old)
+}
+
+// CreateForFolderOwner writes a new file in one step. It and the folders that are made for it belong to
+// the owner of the folder that they are made in, so that what root makes in a person's home is that person's.
+func CreateForFolderOwner(path string, content []byte, mode os.FileMode) error {
+	path = RealPath(path)
+	folder, err := ensureFolder(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	return replace(path, content, mode, folder)
+}
+
+// ensureFolder describes a folder. If that is missing, it is first made for the owner of the one above it.
+func ensureFolder(path string) (fs.FileInfo, error) {
+	info, err := os.Stat(path)
+	if !errors.Is(err, fs.ErrNotExist) || filepath.Dir(path) == path {
+		return info, err
+	}
+	above, err := ensureFolder(filepath.Dir(path))
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Mkdir(path, 0o755); err != nil {
+		return nil, err
+	}
+	made, err := os.OpenInRoot(filepath.Dir(path), filepath.Base(path)) // a link put in its place can't lead elsewhere
+	if err != nil {
+		return nil, err
+	}
+	defer made.Close()
+	copyOwner(made, above)
+	return made.Stat()
+}
+
+// replace puts a finished draft in a file's place. The file gets the owner of model, unless that is nil.
+func replace(path string, content []byte, mode os.FileMode, model fs.FileInfo) error {
 	draft, err := os.CreateTemp(filepath.Dir(path), ".draft-*")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(draft.Name())
-	if old, err := os.Stat(path); err == nil {
-		mode = old.Mode().Perm()
-		keepOwner(draft, old)
+	if model != nil {
+		copyOwner(draft, model)
 	}
 	_, err = draft.Write(content)
 	if err := errors.Join(err, draft.Chmod(mode), draft.Sync(), draft.Close()); err != nil {

@@ -8,9 +8,9 @@ import (
 	"syscall"
 )
 
-// keepOwner gives a draft the owner and group of the file that it replaces, as far as this account may.
-func keepOwner(draft *os.File, old fs.FileInfo) {
-	if stat, ok := old.Sys().(*syscall.Stat_t); ok {
-		_ = draft.Chown(int(stat.Uid), int(stat.Gid)) // only root can give a file away
+// copyOwner gives a file the owner and group of another, as far as this account may.
+func copyOwner(file *os.File, model fs.FileInfo) {
+	if stat, ok := model.Sys().(*syscall.Stat_t); ok {
+		_ = file.Chown(int(stat.Uid), int(stat.Gid)) // only root can give a file away
 	}
 }

@@ -5,5 +5,5 @@ import (
 	"os"
 )
 
-// keepOwner does nothing on Windows, where a new file takes its rights from its folder.
-func keepOwner(*os.File, fs.FileInfo) {}
+// copyOwner does nothing on Windows, where a new file takes its rights from its folder.
+func copyOwner(*os.File, fs.FileInfo) {}
