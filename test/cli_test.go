@@ -61,3 +61,11 @@ func TestAServersTextCannotDriveTheTerminal(t *testing.T) {
 		Lacks(t, p.Run(0, args...).String(), "\x1b", "\u202e", "\nname")
 	}
 }
+
+func TestGroupsWithoutAUserAreRefused(t *testing.T) {
+	t.Parallel()
+	p := New(t)
+	for _, command := range [][]string{{"servers", "list"}, {"servers", "disable", "s"}, {"console"}} {
+		Contains(t, p.Run(2, append(command, "--group", "ops")...).Stderr, "--group needs --user")
+	}
+}

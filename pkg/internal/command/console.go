@@ -17,6 +17,9 @@ func (a *app) consoleCommand() *cobra.Command {
 		Example: "  mcpgate console\n  mcpgate console ./collected",
 		Args:    takes(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := checkUserFlags(other); err != nil {
+				return err
+			}
 			h, err := a.openHost(cmd, "warn", func(opts *core.Options) { opts.AllResources = true })
 			if err != nil {
 				return err

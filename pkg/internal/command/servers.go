@@ -3,6 +3,7 @@ package command
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -46,8 +47,19 @@ func (a *app) serversCommand() *cobra.Command {
 	return cmd
 }
 
+// checkUserFlags checks the --user and --group of a command that can act for someone else.
+func checkUserFlags(user policy.User) error {
+	if user.ID == "" && len(user.Groups) > 0 {
+		return errors.New("--group needs --user, which says whose groups they are")
+	}
+	return nil
+}
+
 // withSwitches opens a host, and calls run with the switches that the operands select.
 func (a *app) withSwitches(cmd *cobra.Command, args []string, flags serversFlags, run func(context.Context, userSwitches) error) error {
+	if err := checkUserFlags(flags.user); err != nil {
+		return err
+	}
 	h, err := a.openHost(cmd, "warn")
 	if err != nil {
 		return err
