@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpgate/mcpgate/pkg/internal/fileutil"
 	"github.com/mcpgate/mcpgate/pkg/internal/lazy"
+	"github.com/mcpgate/mcpgate/pkg/internal/sandbox"
 )
 
 // A runtimeFinder works out what a command must read in order to run. It looks at files, and runs nothing.
@@ -57,7 +58,6 @@ func (c Confinement) runtimeOf(cmd *exec.Cmd, writable []string) []string {
 const (
 	// maxInterpreters ends a chain of scripts that name each other.
 	maxInterpreters = 8
-	maxLinks        = 40
 	maxHeadBytes    = 16 << 10
 )
 
@@ -157,24 +157,18 @@ func (f *runtimeFinder) addFolder(path string) bool {
 // follow returns where a path really is, unless it is missing or the server's code could have redirected it.
 func (f *runtimeFinder) follow(path string) (string, bool) {
 	target, err := filepath.EvalSymlinks(path)
-	if err != nil || !filepath.IsAbs(target) || f.passesUntrusted(path, maxLinks) {
+	if err != nil || !filepath.IsAbs(path) || f.passesUntrusted(path) {
 		return "", false
 	}
 	return target, true
 }
 
 // passesUntrusted reports whether the way to a path, with each of its links, enters an untrusted folder.
-func (f *runtimeFinder) passesUntrusted(path string, linksLeft int) bool {
-	if linksLeft == 0 || slices.ContainsFunc(f.untrusted, func(folder string) bool { return fileutil.ContainsResolved(folder, path) }) {
-		return true
-	}
-	for _, step := range slices.Backward(append([]string{path}, foldersAbove(path)...)) {
-		if link, err := os.Readlink(step); err == nil {
-			rest := strings.TrimPrefix(path, step)
-			return f.passesUntrusted(fileutil.Resolve(filepath.Dir(step), link)+rest, linksLeft-1)
-		}
-	}
-	return false
+func (f *runtimeFinder) passesUntrusted(path string) bool {
+	target, way := sandbox.Resolve(path)
+	return slices.ContainsFunc(append(way, target), func(step string) bool {
+		return slices.ContainsFunc(f.untrusted, func(folder string) bool { return fileutil.ContainsResolved(folder, step) })
+	})
 }
 
 // isTooWide reports whether a folder is or holds a home folder, one that many programs share, or a file of the host's.

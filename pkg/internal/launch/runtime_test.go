@@ -105,3 +105,15 @@ func TestACommandGetsItsRuntimeAndNoMore(t *testing.T) {
 		})
 	}
 }
+
+// The way enters the untrusted folder, though the link's text no longer shows that once it is cleaned.
+func TestAPathIsNotFollowedThroughAnUntrustedFolderThatItLeavesAgain(t *testing.T) {
+	t.Parallel()
+	home := makeHome(t, map[string]string{
+		"bin/tool": "-> ~/writable/hop/../../key", "writable/hop": "-> ~/private/a/b", "private/a/b/file": "", "private/key": "",
+	})
+	finder := newRuntimeFinder(nil, home, nil, []string{filepath.Join(home, "writable")})
+	if target, isFound := finder.follow(filepath.Join(home, "bin/tool")); isFound {
+		t.Errorf("it was followed to %s", target)
+	}
+}

@@ -15,8 +15,8 @@ import (
 // maxLinks is the kernel's limit on the links in one path.
 const maxLinks = 40
 
-// resolve returns where a path really is, and each folder and link on the way there.
-func resolve(path string) (target string, way []string) {
+// Resolve returns where an absolute path really is, and each folder and link on the way there.
+func Resolve(path string) (target string, way []string) {
 	target = "/"
 	pending := strings.Split(path, "/")
 	for links := 0; len(pending) > 0; {
@@ -41,7 +41,7 @@ func resolve(path string) (target string, way []string) {
 
 func resolveAll(paths []string) (targets, ways []string) {
 	for _, path := range paths {
-		target, way := resolve(path)
+		target, way := Resolve(path)
 		targets = append(targets, target)
 		ways = append(ways, way...)
 	}
@@ -91,7 +91,7 @@ func without(granted, hidden, kept []string) []string {
 func (s Spec) checkLinks() error {
 	writable, _ := resolveAll(s.Write)
 	changeableLink := func(path string) string {
-		_, way := resolve(path)
+		_, way := Resolve(path)
 		for _, step := range way {
 			if _, err := os.Readlink(step); err == nil && isWithinAny(writable, step) {
 				return step
@@ -104,7 +104,7 @@ func (s Spec) checkLinks() error {
 	for _, paths := range [][]string{s.Write, slices.Concat(s.Write, s.Read, SystemFolders)} {
 		granted, _ := resolveAll(slices.DeleteFunc(slices.Clone(paths), hasChangeableLink))
 		for _, path := range paths {
-			if target, _ := resolve(path); !isWithinAny(granted, target) {
+			if target, _ := Resolve(path); !isWithinAny(granted, target) {
 				return fmt.Errorf("its sandbox lists %s, but the server can change the link %s: if %s is meant, list that in its place",
 					path, changeableLink(path), target)
 			}
