@@ -81,8 +81,8 @@ func (p *Policy) describeFailure(err error) string {
 }
 
 // ask evaluates the library's decision on an input that is completed.
-func (p *Policy) ask(ctx context.Context, in *Input) Decision {
-	return p.decisionOf(p.decision.Eval(ctx, in, engine.Options{Timeout: DecisionTimeout}))
+func (p *Policy) ask(ctx context.Context, asked *question) Decision {
+	return p.decisionOf(p.decision.Eval(ctx, asked, engine.Options{Timeout: DecisionTimeout}))
 }
 
 // decisionOf takes what an evaluation of the decision gave.

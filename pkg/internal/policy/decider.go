@@ -155,7 +155,8 @@ func (p *Policy) verdict(ctx context.Context, in *Input) Verdict {
 	if failure != nil {
 		return Verdict{Findings: findings(*failure, nil)}
 	}
-	decision := p.refuseUnchecked(in, p.ask(ctx, completed))
+	asked := &question{Input: completed}
+	decision := p.refuseUnchecked(in, p.ask(ctx, asked))
 
 	verdict := Verdict{Obligations: Obligations{Risk: decision.Risk, ApprovedBy: decision.ApprovedBy}}
 	if in.Kind == KindResource {
@@ -165,7 +166,7 @@ func (p *Policy) verdict(ctx context.Context, in *Input) Verdict {
 	}
 	verdict.Obligations.Redact = verdict.Obligations.Row.Redactions() | detect.SetOf(decision.Redact...)
 	verdict.Obligations.redactByRule = decision.Redact
-	verdict.Rules, verdict.WarnFailure = p.rulesBehind(ctx, completed, decision)
+	verdict.Rules, verdict.WarnFailure = p.rulesBehind(ctx, asked, decision)
 	if decision.Allow {
 		verdict.Effect = Allow
 		return verdict

@@ -24,7 +24,7 @@ type FiredRule struct {
 
 // Fired returns the team's rules that hold on the way to a decision.
 func (d *Decider) Fired(ctx context.Context, in *Input) []FiredRule {
-	fired := d.policy.fired(ctx, d.policy.decision, d.Completed(ctx, in))
+	fired := d.policy.fired(ctx, d.policy.decision, &question{Input: d.Completed(ctx, in)})
 	for _, baseline := range d.baselines {
 		fired = append(fired, baseline.claim(baseline.Policy.Decider().Fired(ctx, d.toldToBaselines(ctx, in)))...)
 	}
@@ -33,7 +33,7 @@ func (d *Decider) Fired(ctx context.Context, in *Input) []FiredRule {
 
 // rulesBehind returns what a verdict says about the team's rules.
 // Tracing is slow, so it is left to the requests for which one may have held.
-func (p *Policy) rulesBehind(ctx context.Context, in *Input, decision Decision) (rules []FiredRule, warnFailure string) {
+func (p *Policy) rulesBehind(ctx context.Context, in *question, decision Decision) (rules []FiredRule, warnFailure string) {
 	if in.Phase != Call && in.Phase != Result || decision.Reason == PolicyError {
 		return nil, ""
 	}
@@ -61,7 +61,7 @@ func (p *Policy) rulesBehind(ctx context.Context, in *Input, decision Decision) 
 	return rules, warnFailure
 }
 
-func (p *Policy) fired(ctx context.Context, query *engine.CachedQuery, in *Input) []FiredRule {
+func (p *Policy) fired(ctx context.Context, query *engine.CachedQuery, in *question) []FiredRule {
 	tracer := &ruleTracer{policy: p}
 	_, _ = query.Eval(ctx, in, engine.Options{Timeout: DecisionTimeout, Tracer: tracer}) // the verdict reports failures
 	return tracer.fired

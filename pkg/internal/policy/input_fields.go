@@ -138,40 +138,9 @@ var (
 	serverFields = fieldsIn("/server")
 	topFields    = allFields &^ (userFields | serverFields)
 
-	recordedFields = topFields &^ (fieldsIn("/args") | fieldsIn("/result"))
+	argsField      = fieldsIn("/args")
+	recordedFields = topFields &^ (argsField | fieldsIn("/result"))
 )
-
-// Value returns the whole of Rego's input.
-func (in *Input) Value() ast.Object { return in.Object(allFields) }
-
-// Object implements [engine.Input].
-func (in *Input) Object(fields engine.FieldSet) ast.Object {
-	members := in.members(fields & topFields)
-	if user := in.members(fields & userFields); user != nil {
-		members = append(members, member("user", ast.ObjectTerm(user...)))
-	}
-	if server := in.members(fields & serverFields); server != nil {
-		members = append(members, member("server", ast.ObjectTerm(server...)))
-	}
-	return ast.NewObject(members...)
-}
-
-func (in *Input) members(fields engine.FieldSet) (members [][2]*ast.Term) {
-	for i := range fields.Indexes() {
-		if value := inputFields[i].term(in); value != nil {
-			members = append(members, ast.Item(inputFields[i].name(), value))
-		}
-	}
-	return members
-}
-
-// AppendKey implements [engine.Input].
-func (in *Input) AppendKey(key []byte, fields engine.FieldSet) []byte {
-	for i := range fields.Indexes() {
-		key = inputFields[i].appendKey(key, in)
-	}
-	return key
-}
 
 // RecordJSON returns Rego's input as a record holds it: without the arguments and the result.
 func (in *Input) RecordJSON() jsontext.Value {

@@ -69,7 +69,7 @@ func TestEachFormOfTheInputFollowsItsJSON(t *testing.T) {
 			t.Fatalf("Rego gets\n%v\nfor\n%s", got, whole)
 		}
 
-		key := string(in.AppendKey(nil, allFields))
+		key := string((&question{Input: in}).AppendKey(nil, allFields))
 		if other, isTaken := jsonByKey[key]; isTaken && other != whole {
 			t.Fatalf("these have the same key:\n%s\n%s", other, whole)
 		}

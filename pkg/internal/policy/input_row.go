@@ -23,7 +23,7 @@ func (p *Policy) complete(ctx context.Context, in *Input) (completed *Input, fai
 	// Only the library knows which row a URI has, and it names that row whatever it decides.
 	listing := in.Completed(nil)
 	listing.Phase = List
-	decision := p.ask(ctx, listing)
+	decision := p.ask(ctx, &question{Input: listing})
 	if decision.Reason == PolicyError {
 		return in.Completed(nil), &decision
 	}

@@ -35,7 +35,7 @@ func PlainText(raw jsontext.Value) string {
 		parts.addBlock(message.Content)
 		parts.addMembers(message.Rest)
 	}
-	if result.Structured != nil && !(Cleaner{}).carries(result.Content, result.Structured) {
+	if result.Structured != nil && !carries(result.Content, result.Structured) {
 		parts.addValue(result.Structured)
 	}
 	parts.addMembers(result.Rest, "resultType", "cacheScope")

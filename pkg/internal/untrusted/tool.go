@@ -29,7 +29,7 @@ func (c Cleaner) ToolResult(raw jsontext.Value, objectOnly bool) (*ToolResult, e
 	}
 	// Some clients give the model structuredContent in place of the wrapped text.
 	if result.Structured != nil && (!c.Plain || objectOnly && result.Structured.Kind() != '{') {
-		if result.Structured.Kind() != 'n' && !c.carries(result.Content, c.Masker.JSON(result.Structured)) {
+		if result.Structured.Kind() != 'n' && !carries(result.Content, result.Structured) {
 			result.Content = append(result.Content, TextBlock(string(c.hideInJSON(result.Structured))))
 		}
 		result.Structured = nil
@@ -44,7 +44,10 @@ func (c Cleaner) ToolResult(raw jsontext.Value, objectOnly bool) (*ToolResult, e
 
 // carries reports whether the blocks already hold the structured data. SDKs
 // repeat it as JSON text, or put the text or the blocks into a one-member object.
-func (c Cleaner) carries(blocks []Block, structured jsontext.Value) bool {
+func carries(blocks []Block, structured jsontext.Value) bool {
+	if slices.ContainsFunc(blocks, func(block Block) bool { return block.Text != nil && *block.Text == string(structured) }) {
+		return true // as is usual, and then nothing need be parsed
+	}
 	forms := [][]byte{normalized(structured)}
 	if members := wire.AsObject(structured); len(members) == 1 {
 		for name, member := range members {
@@ -54,11 +57,11 @@ func (c Cleaner) carries(blocks []Block, structured jsontext.Value) bool {
 		}
 	}
 	matches := func(value jsontext.Value) bool {
-		value = normalized(c.Masker.JSON(value))
+		value = normalized(value)
 		return slices.ContainsFunc(forms, func(form []byte) bool { return bytes.Equal(form, value) })
 	}
 	for _, block := range blocks {
-		if block.Text != nil && (matches(wire.JSON(*block.Text)) || matches(jsontext.Value(*block.Text))) {
+		if block.Text != nil && (matches(jsontext.Value(*block.Text)) || matches(wire.JSON(*block.Text))) {
 			return true
 		}
 	}

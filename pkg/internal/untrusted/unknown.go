@@ -62,7 +62,7 @@ func (c Cleaner) members(object jsontext.Value, rules map[string]memberRule) jso
 			value = nil
 		}
 		if value != nil {
-			cleaned = append(cleaned, wire.JSON(name)...)
+			cleaned = wire.AppendString(cleaned, name)
 			cleaned = append(cleaned, ':')
 			cleaned = append(cleaned, value...)
 			cleaned = append(cleaned, ',')
