@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"runtime"
 	"sync"
 	"time"
 
@@ -22,8 +21,6 @@ import (
 	"github.com/mcpgate/mcpgate/pkg/internal/serve"
 	"github.com/mcpgate/mcpgate/pkg/internal/telemetry"
 )
-
-const heapBallast = 4 << 20
 
 func (a *app) runCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -46,8 +43,7 @@ func (a *app) runCommand() *cobra.Command {
 }
 
 func (a *app) run(ctx context.Context, opts core.Options) error {
-	// The heap is so small that the garbage collector would run all the time. Ballast makes it run less often.
-	defer runtime.KeepAlive(make([]byte, heapBallast))
+	defer addBallast(runBallast)()
 	settings := opts.Settings
 	measures, err := telemetry.New(ctx, settings.Telemetry)
 	if err != nil {
