@@ -141,3 +141,41 @@ func TestAnEvaluationEndsAtItsTimeout(t *testing.T) {
 		t.Errorf("the error is %v", err)
 	}
 }
+
+// For limits[_].soft, OPA evaluates and keeps all of limits, though only one of its rules can match.
+func TestRulesThatOPAEvaluatesTogetherAreGivenAllThatTheyRead(t *testing.T) {
+	const soft = `limits[key].soft := 3 if some key in ["a"]
+`
+	const denyOrHold = soft + `
+deny contains "no" if {
+	input.args == 2
+	limits[_].soft == 4
+}
+is_held if {
+	input.name == "b"
+	limits.b.hard
+}
+answer := [count(deny), [1 | is_held]]
+`
+	calls := []struct {
+		name string
+		args int
+	}{{"a", 1}, {"a", 1}, {"a", 1}, {"a", 2}, {"a", 2}, {"b", 1}}
+	for name, rules := range map[string]string{
+		"one reads a field that no probe reads": denyOrHold + `limits.b.hard if input.server == "s"`,
+		"one reads the rule beside it":          denyOrHold + `limits.b.hard if [input.server, limits.a.soft] == ["s", 3]`,
+		"the reference matches no variable key": strings.Replace(denyOrHold, "[_].soft", "[_].other", 1) + `limits.b.hard if input.server == "s"`,
+		"one fails for some arguments":          soft + "limits.b.hard if 1 / (input.args - 2)\nanswer := limits[_].soft",
+	} {
+		query := prepare(t, rules)
+		for _, call := range calls {
+			input := testInput{ast.StringTerm("s"), ast.StringTerm(call.name), ast.IntNumberTerm(call.args)}
+			options := Options{Timeout: time.Minute}
+			want, wantErr := query.query.Eval(t.Context(), input.Object(1<<len(testFields)-1), options)
+			got, err := query.Eval(t.Context(), input, options)
+			if fmt.Sprint(got, err) != fmt.Sprint(want, wantErr) {
+				t.Errorf("%s: for %v, the answer is %v (%v), want %v (%v)", name, call, got, err, want, wantErr)
+			}
+		}
+	}
+}

@@ -11,6 +11,11 @@ type RuleSet map[*ast.Rule]bool
 
 // Reachable returns the roots and all that they use, without going through the rules to avoid.
 func (p *Program) Reachable(roots []*ast.Rule, avoid ...*ast.Rule) RuleSet {
+	return follow(roots, p.uses, avoid...)
+}
+
+// follow returns the roots and all that next leads to, without going through the rules to avoid.
+func follow(roots []*ast.Rule, next func(*ast.Rule) []*ast.Rule, avoid ...*ast.Rule) RuleSet {
 	seen := RuleSet{}
 	var visit func(rule *ast.Rule)
 	visit = func(rule *ast.Rule) {
@@ -18,8 +23,8 @@ func (p *Program) Reachable(roots []*ast.Rule, avoid ...*ast.Rule) RuleSet {
 			return
 		}
 		seen[rule] = true
-		for _, used := range p.uses(rule) {
-			visit(used)
+		for _, other := range next(rule) {
+			visit(other)
 		}
 	}
 	for _, root := range roots {
@@ -37,6 +42,11 @@ func (p *Program) uses(rule *ast.Rule) (used []*ast.Rule) {
 		used = append(used, dependency.(*ast.Rule))
 	}
 	return used
+}
+
+// rulesUnder returns the rules of any package that add to the document at a path.
+func (p *Program) rulesUnder(path ast.Ref) []*ast.Rule {
+	return p.Compiler.GetRulesDynamicWithOpts(path, ast.RulesOptions{IncludeHiddenModules: true})
 }
 
 // RefsTo returns the fixed beginnings of the rules' references into a document.

@@ -46,7 +46,7 @@ type pathNode struct {
 }
 
 func (p *Program) newPlan(root ast.Ref, caching Caching) (*plan, error) {
-	analysis := analysis{program: p, caching: caching, known: map[*ast.Rule]dependence{}}
+	analysis := analysis{program: p, caching: caching, objects: p.keyedObjects(), known: map[*ast.Rule]dependence{}}
 	roots := p.Compiler.GetRulesExact(root)
 	plan := new(plan)
 	for rule := range p.Reachable(roots) {
@@ -56,7 +56,7 @@ func (p *Program) newPlan(root ast.Ref, caching Caching) (*plan, error) {
 		}
 		// Rules of other packages can add to the same document.
 		found := &document{path: path}
-		for _, part := range p.Compiler.GetRulesDynamicWithOpts(path, ast.RulesOptions{IncludeHiddenModules: true}) {
+		for _, part := range p.rulesUnder(path) {
 			found.dependence = found.and(analysis.dependenceOf(part))
 		}
 		plan.add(found)
@@ -109,6 +109,7 @@ func (p *plan) find(key ast.Ref) *document {
 type analysis struct {
 	program *Program
 	caching Caching
+	objects []*keyedObject
 	known   map[*ast.Rule]dependence
 }
 
@@ -126,6 +127,9 @@ func (a *analysis) dependenceOf(rule *ast.Rule) dependence {
 		indirect := a.dependenceOf(used)
 		indirect.direct = indirect.direct && (len(used.Head.Args) > 0 || used == rule.Else)
 		found = found.and(indirect)
+	}
+	for _, object := range a.objectsReadBy(rule) {
+		found = found.and(a.dependenceOfObject(object))
 	}
 	a.known[rule] = found
 	return found
