@@ -18,6 +18,10 @@ const (
 	postgresConnections = 16
 	lockNotAvailable    = "55P03" // the SQLSTATE of lock_timeout
 
+	// At a stricter level, which a database may have as its default, a transaction would not see
+	// what was committed while it waited for a lock. Two replicas could then take the same place in a rate.
+	beginWrite = "BEGIN ISOLATION LEVEL READ COMMITTED"
+
 	// These are set in each transaction, since a pooler keeps no settings for a session.
 	longestLockWait = "'50ms'"
 	limitLockWait   = "SET LOCAL lock_timeout = " + longestLockWait
@@ -81,9 +85,9 @@ func (c postgresConnection) transact(mode accessMode, now time.Time, steps func(
 	t := &tx{connection: c, isPostgres: true, time: now}
 	switch mode {
 	case readWrite:
-		return t.runAtomically([]string{"BEGIN", limitLockWait, limitSilence}, steps)
+		return t.runAtomically([]string{beginWrite, limitLockWait, limitSilence}, steps)
 	case unsynced:
-		return t.runAtomically([]string{"BEGIN", limitLockWait, limitSilence, skipSync}, steps)
+		return t.runAtomically([]string{beginWrite, limitLockWait, limitSilence, skipSync}, steps)
 	case readOnly:
 		t.connection = postgresReader{c}
 	case cleanUp:

@@ -3,6 +3,7 @@ package state
 import (
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -11,7 +12,28 @@ import (
 
 func TestARateIsExactAcrossStores(t *testing.T) {
 	first := open(t)
-	stores := []*fixture{first, openAt(t, first.location)}
+	wantExactRate(first, openAt(t, first.location))
+}
+
+// At these levels, a transaction would not see what was committed while it waited for its user's lock.
+func TestARateIsExactWhateverIsolationTheDatabaseDefaultsTo(t *testing.T) {
+	f := open(t)
+	if _, isPostgres := f.db.(*postgres); !isPostgres {
+		t.Skip("needs PostgreSQL in MCPGATE_TEST_STATE")
+	}
+	separator := "?"
+	if strings.Contains(f.location, "?") {
+		separator = "&"
+	}
+	for _, level := range []string{"repeatable%20read", "serializable"} {
+		location := f.location + separator + "default_transaction_isolation=" + level
+		wantExactRate(openAt(t, location), openAt(t, location))
+	}
+}
+
+func wantExactRate(first, second *fixture) {
+	t := first.t
+	stores := []*fixture{first, second}
 	reservation := Reservation{User: first.name, Rate: Rate{Bucket: first.name, Calls: 25, Period: time.Hour}}
 	var admitted atomic.Int32
 	var calls sync.WaitGroup
@@ -26,7 +48,9 @@ func TestARateIsExactAcrossStores(t *testing.T) {
 		})
 	}
 	calls.Wait()
-	first.want(admitted.Load() == 25, nil, "as many calls as the rate allows")
+	if count := admitted.Load(); count != 25 {
+		t.Errorf("%d calls were admitted, want 25", count)
+	}
 }
 
 // The limit goes up and down, and the period gets shorter, as when a table is edited.
