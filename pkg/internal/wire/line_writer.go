@@ -8,7 +8,7 @@ import (
 )
 
 // A LineWriter writes one frame on each line, for any number of goroutines.
-// A reader that stops reading holds none of them up past its context, and no line is ever half written.
+// A reader that stops reading holds none of them up past its context. A line that is begun is finished before the next.
 type LineWriter struct {
 	out     io.Writer
 	file    *os.File        // out, if it can be written without waiting
