@@ -113,6 +113,8 @@ broken := to_number(concat("", ["x"]))
 mocked if always(1) with always as has_repo
 as_bob if is_admin with input.user.id as "bob"
 mixed.fixed := 1
+limits[key].soft := 3 if some key in ["a"]
+limits.b.hard if input.user.id == "bob"
 `
 
 var conditions = []string{
@@ -124,6 +126,7 @@ var conditions = []string{
 	`data.lib.argument.repo == "7"`, `count(data.lib.argument) == 0`, `data.lib.by.call.repo == "7"`, `count(data.lib.by) == 1`,
 	`data.lib.tier == "ada/x"`, `data.lib.conflict == 1`, `not data.lib.number`, `input.name == "put"; not data.lib.broken`,
 	`data.lib.mocked`, `data.lib.as_bob`, `count(data.lib.mixed) == 2`,
+	`input.args.repo == "7"; data.lib.limits[_].soft == 4`, `data.lib.limits.b.hard`,
 	`data.lib.is_admin with input.user.id as "eve"`, `data.lib.is_admin with data.lib.admins as {"bob"}`,
 	`data.lib.is_admin with input.user.id as input.args.repo`, `not data.lib.always(1) with data.lib.always as data.lib.never`,
 	`count([name | some name, _ in input.args]) == 0`, `every value in input.args { value == "7" }`,
