@@ -29,7 +29,7 @@ func measureFeatures(r *rig) {
 		connect := func() session { return overHTTPWith(url, token) }
 		titles = append(titles, title)
 		latencies = append(latencies, connect().p50(500, 200))
-		rates = append(rates, callsPerSecond(connect, 100))
+		rates = append(rates, callsPerSecond(connect, 400))
 	}
 
 	issuer := new(mock.Issuer)

@@ -21,6 +21,7 @@ type Decider struct {
 	needs         needs // of all of them
 	stamp         Stamp
 	ignoresExpiry bool
+	namesNoRules  bool
 }
 
 // NewDecider returns a decider for a policy under some baselines. If any of them is nil, it denies everything.
@@ -37,7 +38,7 @@ func (d *Decider) Decide(ctx context.Context, in *Input) Verdict {
 	if lack := d.lack(in.Time); lack != nil {
 		return Verdict{Findings: []Finding{*lack}}
 	}
-	return d.narrow(ctx, in, d.policy.verdict(ctx, in))
+	return d.narrow(ctx, in, d.verdict(ctx, d.policy, in))
 }
 
 // Decider returns one that asks this policy alone.
@@ -48,6 +49,14 @@ func (d *Decider) IgnoringExpiry() *Decider {
 	timeless := *d
 	timeless.ignoresExpiry = true
 	return &timeless
+}
+
+// NamingNoRules returns a decider whose verdicts don't say which rules held, and have no warnings.
+// It refuses sooner, since finding the rules takes an evaluation of its own.
+func (d *Decider) NamingNoRules() *Decider {
+	quicker := *d
+	quicker.namesNoRules = true
+	return &quicker
 }
 
 // Suppose returns what the decision would be if the team's sets, such as deny, held these messages.
@@ -149,8 +158,8 @@ func stampOf(p *Policy, baselines []Baseline) Stamp {
 	return stamp
 }
 
-// verdict evaluates the library's decision, and adds what the host needs to act on it.
-func (p *Policy) verdict(ctx context.Context, in *Input) Verdict {
+// verdict evaluates the decision of one of the decider's bundles, and adds what the host needs to act on it.
+func (d *Decider) verdict(ctx context.Context, p *Policy, in *Input) Verdict {
 	completed, failure := p.complete(ctx, in)
 	if failure != nil {
 		return Verdict{Findings: findings(*failure, nil)}
@@ -166,7 +175,9 @@ func (p *Policy) verdict(ctx context.Context, in *Input) Verdict {
 	}
 	verdict.Obligations.Redact = verdict.Obligations.Row.Redactions() | detect.SetOf(decision.Redact...)
 	verdict.Obligations.redactByRule = decision.Redact
-	verdict.Rules, verdict.WarnFailure = p.rulesBehind(ctx, asked, decision)
+	if !d.namesNoRules {
+		verdict.Rules, verdict.WarnFailure = p.rulesBehind(ctx, asked, decision)
+	}
 	if decision.Allow {
 		verdict.Effect = Allow
 		return verdict

@@ -37,13 +37,13 @@ func (d *Decider) narrow(ctx context.Context, in *Input, verdict Verdict) Verdic
 	}
 	told := in.ForBaseline(d.Table(in.Server.Name), verdict.Obligations.Row)
 	for _, baseline := range d.baselines {
-		verdict = verdict.narrowedBy(baseline.verdict(ctx, told))
+		verdict = verdict.narrowedBy(d.baselineVerdict(ctx, baseline, told))
 	}
 	return verdict
 }
 
-func (b Baseline) verdict(ctx context.Context, in *Input) Verdict {
-	verdict := b.Policy.verdict(ctx, in)
+func (d *Decider) baselineVerdict(ctx context.Context, b Baseline, in *Input) Verdict {
+	verdict := d.verdict(ctx, b.Policy, in)
 	if mistake := b.Policy.respelled(in.Args); mistake != "" && verdict.Effect != Deny {
 		verdict.Effect = Deny
 		verdict.Findings = []Finding{{Reason: InvalidArgs, Message: mistake}}
@@ -71,7 +71,7 @@ func (b Baseline) claim(rules []FiredRule) []FiredRule {
 
 // toldToBaselines returns a question as the baselines are asked it.
 func (d *Decider) toldToBaselines(ctx context.Context, in *Input) *Input {
-	return in.ForBaseline(d.Table(in.Server.Name), d.policy.verdict(ctx, in).Obligations.Row)
+	return in.ForBaseline(d.Table(in.Server.Name), d.verdict(ctx, d.policy, in).Obligations.Row)
 }
 
 // narrowedBy returns the stricter of two verdicts, with the obligations of both.

@@ -35,7 +35,7 @@ func New(ctx context.Context, p *policy.Policy) (*Analysis, error) {
 	reachable := p.Program().Reachable(append(p.TeamRules(policy.RefusingRuleNames...), p.TeamRules(policy.RedactRule)...))
 	a := &Analysis{
 		Policy:  p,
-		decider: p.Decider().IgnoringExpiry(),
+		decider: p.Decider().IgnoringExpiry().NamingNoRules(),
 		reads:   reachable.RefsTo(ast.InputRootRef),
 		lookups: findLookups(reachable),
 		sets:    map[string]*messageSet{},
@@ -57,7 +57,7 @@ func New(ctx context.Context, p *policy.Policy) (*Analysis, error) {
 	return a, nil
 }
 
-// Decider returns one for questions about the past, on which the policy's expiry has no bearing.
+// Decider returns one for questions about the past, on which the policy's expiry has no bearing. It names no rules.
 func (a *Analysis) Decider() *policy.Decider { return a.decider }
 
 // ReadsTime reports whether a verdict may depend on when the call was made.
