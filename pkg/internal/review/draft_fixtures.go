@@ -122,7 +122,7 @@ func (s schema) sampleNumber() float64 {
 func (s schema) sampleText() string {
 	text := []rune(cmp.Or(formatSamples[s.text("format")], s.text("default"), "example"))
 	length := min(max(float64(len(text)), s.number("minLength", 0)), s.number("maxLength", sampleLength), sampleLength)
-	padded := append(text, slices.Repeat([]rune{'x'}, sampleLength)...)
+	padded := slices.Concat(text, slices.Repeat([]rune{'x'}, sampleLength))
 	return string(padded[:int(max(length, 0))])
 }
 

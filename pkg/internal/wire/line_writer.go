@@ -42,12 +42,12 @@ func (w *LineWriter) Run() error {
 	}
 }
 
-// Write takes a frame, which the caller must not use again. After an error, none of it is written.
-func (w *LineWriter) Write(ctx context.Context, frame []byte) error {
+// Write takes a line without its end. The caller must not use it again. After an error, none of it is written.
+func (w *LineWriter) Write(ctx context.Context, line []byte) error {
 	if err := w.awaitTurn(ctx); err != nil {
 		return err
 	}
-	line := append(frame, '\n')
+	line = append(line, '\n')
 	if w.file != nil {
 		// Waking another goroutine would take longer than the write.
 		line = line[writeWithoutWaiting(w.file, line):]
