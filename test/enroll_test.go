@@ -127,7 +127,7 @@ func TestAcceptRecordsHeadersWithoutTheirSecrets(t *testing.T) {
 
 func TestSnapshotAndDiffNoticeAHeaderThatIsNotTheTables(t *testing.T) {
 	p := project(t)
-	s := p.ServerOn(Transport{Path: "/mcp"}, "web", "a")
+	s := p.ServerOn(LegacyHTTP, "web", "a")
 	s.Entry["headers"] = Map{"X-Readonly": "true"}
 	s.Table = nil
 	s.Save()

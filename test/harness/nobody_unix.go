@@ -10,12 +10,12 @@ import (
 	"syscall"
 )
 
-// NobodyID is the user and group id of the account nobody.
-const NobodyID = 65534
+// nobodyID is the user and group id of the account nobody.
+const nobodyID = 65534
 
 // AsNobody makes a command run as nobody. Only root can start it.
 func AsNobody(cmd *exec.Cmd) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: NobodyID, Gid: NobodyID}}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobodyID, Gid: nobodyID}}
 }
 
 // GiveToNobody makes nobody the owner of the project and its scratch folder, so that no file mode keeps that account out.
@@ -25,7 +25,7 @@ func (p *Project) GiveToNobody() {
 		if err != nil {
 			return err
 		}
-		return os.Lchown(path, NobodyID, NobodyID)
+		return os.Lchown(path, nobodyID, nobodyID)
 	}))
 }
 

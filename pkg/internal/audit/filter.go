@@ -99,7 +99,7 @@ func (r *Record) Subject() string {
 }
 
 // IsCompletion reports whether a record is of a request to complete an argument, which is no call.
-func (r *Record) IsCompletion() bool { return r.Method == "completion/complete" }
+func (r *Record) IsCompletion() bool { return r.Method == wire.Complete }
 
 // IsConnection reports whether a record is of a connection out of a sandbox.
 func (r *Record) IsConnection() bool {

@@ -84,16 +84,25 @@ func (c *chainCheck) line(at Place, line []byte) {
 		c.fault(at, Unreadable, newerFormat, found.V)
 	case !c.checkSum(at, line):
 		found.Seq = next
-	case found.Seq > next && next == 1 && at.Line == 1 && c.excuseFor(found) != "":
-		c.note(at, Expired, c.excuseFor(found))
 	case found.Seq > next:
-		c.fault(at, Removed, "%s should come before this line, but was removed or moved", span(next, found.Seq-1))
+		c.reportGap(at, next, found)
 	case found.Seq < next:
 		c.fault(at, Reordered, "record %d comes after record %d: it was moved or repeated", found.Seq, c.seq)
 	case prev != "" && found.Prev != prev:
 		c.fault(at, Edited, "this line does not follow from the one before: one of the two was replaced")
 	}
 	c.seq = max(c.seq, found.Seq)
+}
+
+// reportGap is for a line that was found where the record numbered next should be.
+func (c *chainCheck) reportGap(at Place, next uint64, found links) {
+	if next == 1 && at.Line == 1 {
+		if excuse := c.excuseFor(found); excuse != "" {
+			c.note(at, Expired, excuse)
+			return
+		}
+	}
+	c.fault(at, Removed, "%s should come before this line, but was removed or moved", span(next, found.Seq-1))
 }
 
 // excuseFor says why the records before the first one in the chain's files may be gone. It may be "".

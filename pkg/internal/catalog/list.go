@@ -77,12 +77,11 @@ func (c *Catalog) List(ctx context.Context, user policy.User, method string) ([]
 	return entries, nil
 }
 
-// Survey is List for an operator's eyes. No model sees it, so it leaves no record.
-func (c *Catalog) Survey(ctx context.Context, user policy.User) []Entry {
+// Await returns once the policy is loaded, and the user's servers have had their time to start. It leaves no record.
+func (c *Catalog) Await(ctx context.Context, user policy.User) {
 	visit := c.opts.Fleet.Visit(user)
 	defer visit.End()
-	entries, _ := c.entries(ctx, c.Current(ctx), visit, ListAll) // it fails only once nobody waits for it
-	return entries
+	_, _ = c.entries(ctx, c.Current(ctx), visit, ListAll) // it fails only once nobody waits for it
 }
 
 // entries fails only if ctx ends.

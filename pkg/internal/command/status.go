@@ -45,7 +45,7 @@ func (a *app) status(cmd *cobra.Command, asJSON bool) error {
 			return err
 		}
 		defer a.closeHost(h)
-		h.Catalog.Survey(cmd.Context(), h.User) // only to wait for the policy and the servers
+		h.Catalog.Await(cmd.Context(), h.User)
 		h.AwaitShadow(cmd.Context())
 		hosts = append(hosts, h.Status())
 	}

@@ -20,6 +20,8 @@ const maxBars = 200
 type logPages struct {
 	host *core.Host
 	log  *search.Log
+	// folder names the log in a command. It is "" for the host's own, which commands find by themselves.
+	folder string
 }
 
 func (p logPages) register(mux *http.ServeMux) {

@@ -7,9 +7,7 @@ import (
 
 	"github.com/mcpgate/mcpgate/pkg/internal/audit"
 	"github.com/mcpgate/mcpgate/pkg/internal/audit/search"
-	"github.com/mcpgate/mcpgate/pkg/internal/core"
 	"github.com/mcpgate/mcpgate/pkg/internal/policy"
-	"github.com/mcpgate/mcpgate/pkg/internal/untrusted"
 	"github.com/mcpgate/mcpgate/pkg/internal/web"
 	"github.com/mcpgate/mcpgate/pkg/internal/wire"
 )
@@ -131,10 +129,7 @@ func (p logPages) tellStory(q inquiry) (recordStory, error) {
 	if err != nil {
 		return recordStory{}, err
 	}
-	story := recordStory{Record: found.Record, Shadow: found.Record.Shadow, JSON: web.IndentedJSON(wire.JSON(found.Record))}
-	if p.log.Path() != core.OpenAudit(p.host.Settings).Path() {
-		story.Folder = untrusted.ShellWord(p.log.Path())
-	}
+	story := recordStory{Record: found.Record, Shadow: found.Record.Shadow, Folder: p.folder, JSON: web.IndentedJSON(wire.JSON(found.Record))}
 	if found.Record.Args != nil {
 		story.Args = web.IndentedJSON(found.Record.Args)
 	}

@@ -169,10 +169,8 @@ func (s surveyed) detailOf(name catalog.PreviewedName) nameDetail {
 
 func (s surveyed) rowInTable(name catalog.PreviewedName) *policy.Row {
 	table := s.decider.Table(s.Server)
-	if table != nil && name.Pattern != "" {
-		if i := slices.IndexFunc(table.Resources, func(row *policy.Row) bool { return row.URI == name.Pattern }); i >= 0 {
-			return table.Resources[i]
-		}
+	if name.Pattern != "" {
+		return table.Row(policy.KindResource, name.Pattern)
 	}
 	return table.Rows(name.Kind)[name.Own.Name]
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/mcpgate/mcpgate/pkg/internal/config"
 	"github.com/mcpgate/mcpgate/pkg/internal/core"
 	"github.com/mcpgate/mcpgate/pkg/internal/tasks"
+	"github.com/mcpgate/mcpgate/pkg/internal/untrusted"
 	"github.com/mcpgate/mcpgate/pkg/internal/web"
 )
 
@@ -73,7 +74,11 @@ func (c console) routes(log *search.Log) http.Handler {
 	mux.HandleFunc("GET /api/answers", c.answers)
 	mux.HandleFunc("POST /api/switch", action(c.setSwitch))
 	mux.HandleFunc("POST /api/approval", action(c.answer))
-	logPages{c.Host, log}.register(mux)
+	pages := logPages{host: c.Host, log: log}
+	if log.Path() != core.OpenAudit(c.Settings).Path() {
+		pages.folder = untrusted.ShellWord(log.Path())
+	}
+	pages.register(mux)
 	return mux
 }
 

@@ -88,7 +88,7 @@ func (h *Host) keepLastOffer(server string, text []byte) error {
 	if kept, err := os.ReadFile(path); err == nil && slices.Equal(kept, text) {
 		return nil
 	}
-	return writePrivate(path, text)
+	return fileutil.WritePrivate(path, text)
 }
 
 // storeCatalogs makes a folder hold the catalogs of these instances, and no others. A file is written once.
@@ -103,7 +103,7 @@ func (h *Host) storeCatalogs(dir string, instances []Instance) (err error) {
 		path := filepath.Join(dir, name)
 		if _, missing := os.Stat(path); missing != nil {
 			text := h.encodeOffer(instance)
-			err = errors.Join(err, writePrivate(path, text), h.keepLastOffer(instance.Server, text))
+			err = errors.Join(err, fileutil.WritePrivate(path, text), h.keepLastOffer(instance.Server, text))
 		}
 	}
 	files, _ := os.ReadDir(dir) // there is no folder before the first catalog
@@ -113,13 +113,6 @@ func (h *Host) storeCatalogs(dir string, instances []Instance) (err error) {
 		}
 	}
 	return err
-}
-
-func writePrivate(path string, text []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	return fileutil.WriteFile(path, text, 0o600)
 }
 
 // encodeOffer masks a catalog. The pins stay those of the definitions as the server sent them.

@@ -43,6 +43,14 @@ func WriteFile(path string, content []byte, mode os.FileMode) error {
 	return replace(path, content, old.Mode().Perm(), old)
 }
 
+// WritePrivate is [WriteFile] that makes a new file, and any new folders above it, readable only by their owner.
+func WritePrivate(path string, content []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return WriteFile(path, content, 0o600)
+}
+
 // CreateForFolderOwner writes a new file in one step. It and the folders that are made for it belong to
 // the owner of the folder that they are made in, so that what root makes in a person's home is that person's.
 func CreateForFolderOwner(path string, content []byte, mode os.FileMode) error {

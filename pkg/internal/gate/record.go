@@ -39,7 +39,7 @@ func (g *Gate) recordStart(ctx context.Context, r *ruling) (*audit.Record, *endi
 
 // recordEnd returns the client's reply and its record. It withholds a reply that it can't record.
 func (g *Gate) recordEnd(end *ending) (Reply, *audit.Record) {
-	record := end.start // which is written, and so may be changed
+	record := end.start // the log has its copy already, so this one can become the end record
 	if record == nil {
 		record = g.describe(end.ruling)
 	}

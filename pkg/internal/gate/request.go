@@ -19,7 +19,7 @@ const (
 	GetPrompt    = wire.GetPrompt
 	ReadResource = "resources/read"
 	Subscribe    = "resources/subscribe"
-	Complete     = "completion/complete"
+	Complete     = wire.Complete
 )
 
 // A Request is what a client asks for.

@@ -98,10 +98,7 @@ func (s *Switches) hasLostCopy() bool {
 }
 
 func (s *Switches) saveCopy() {
-	err := os.MkdirAll(filepath.Dir(s.file), 0o700)
-	if err == nil {
-		err = fileutil.WriteFile(s.file, wire.JSON(slices.Collect(maps.Keys(*s.off.Load()))), 0o600)
-	}
+	err := fileutil.WritePrivate(s.file, wire.JSON(slices.Collect(maps.Keys(*s.off.Load()))))
 	if err != nil && !s.copyFailing {
 		s.guard.log.Warn().Err(err).Msg("can't keep a copy of the switches")
 	}

@@ -56,7 +56,7 @@ type inputField struct {
 	appendJSON func([]byte, *Input) []byte // as a member of an object, with a comma after it
 }
 
-// termField is a field of any shape. The kinds below differ only in that they can do without the term.
+// termField is a field of any shape. Text and list fields work the same, but save time by making no term for a key.
 func termField(path string, lifetime engine.Lifetime, term func(*Input) *ast.Term) inputField {
 	field := inputField{Field: engine.Field{Path: InputRef("/" + path), Lifetime: lifetime}, term: term}
 	field.appendKey = func(key []byte, in *Input) []byte {
@@ -153,7 +153,7 @@ func (in *Input) RecordJSON() jsontext.Value {
 	return append(out, "}}"...)
 }
 
-// appendMembers needs a set with a field that no input lacks.
+// appendMembers appends fields as the members of a JSON object. At least one must be a field that every input has.
 func (in *Input) appendMembers(out []byte, fields engine.FieldSet) []byte {
 	for i := range fields.Indexes() {
 		out = inputFields[i].appendJSON(out, in)

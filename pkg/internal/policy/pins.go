@@ -14,6 +14,9 @@ import (
 	"github.com/mcpgate/mcpgate/pkg/internal/wire"
 )
 
+// definitionFolders are where a bundle may hold the definition that a row pins.
+var definitionFolders = []string{"approved", "catalogs"}
+
 // InputPin returns the pin to give the policy for a definition with these two pins. That is the row's
 // own where it names the same definition, in whatever order of its lists. A nil row names none.
 func (r *Row) InputPin(sorted, exact string) string {
@@ -29,7 +32,7 @@ func (r *Row) InputPin(sorted, exact string) string {
 // findRecordedPins lets a row look up the definition that it pins. Few rows need to, so it is done on first use.
 func (p *Policy) findRecordedPins(server string, kind Kind, name string, row *Row) {
 	row.recordedPins = sync.OnceValue(func() []string {
-		for _, folder := range []string{"approved", "catalogs"} {
+		for _, folder := range definitionFolders {
 			pins, err := p.pinsAt(storage.Path{folder, server, kind.Section(), name, "definition"})
 			if err == nil && slices.Contains(pins, row.Pin) {
 				return pins
@@ -45,7 +48,7 @@ func (d *Decider) PinnedDefinition(kind Kind, server, name string) jsontext.Valu
 	if row == nil {
 		return nil
 	}
-	for _, folder := range []string{"approved", "catalogs"} {
+	for _, folder := range definitionFolders {
 		recorded, _ := d.policy.dataAt(storage.Path{folder, server, kind.Section(), name}) // the other folder may have it
 		entry := wire.AsObject(recorded)
 		if entry.String("pin") == row.Pin && entry["definition"] != nil {

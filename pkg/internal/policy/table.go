@@ -184,12 +184,14 @@ func (t *Table) Refused(kind Kind) (names []string, key string) {
 }
 
 // Row returns the row of a tool or prompt, or of a resource's pattern; nil if there is none.
-func (p *Policy) Row(kind Kind, server, name string) *Row {
-	table := p.Servers[server]
-	if table != nil && kind == KindResource {
-		if i := slices.IndexFunc(table.Resources, func(row *Row) bool { return row.URI == name }); i >= 0 {
-			return table.Resources[i]
+func (p *Policy) Row(kind Kind, server, name string) *Row { return p.Servers[server].Row(kind, name) }
+
+// Row is [Policy.Row] within one table, which may be nil.
+func (t *Table) Row(kind Kind, name string) *Row {
+	if t != nil && kind == KindResource {
+		if i := slices.IndexFunc(t.Resources, func(row *Row) bool { return row.URI == name }); i >= 0 {
+			return t.Resources[i]
 		}
 	}
-	return table.Rows(kind)[name]
+	return t.Rows(kind)[name]
 }

@@ -2,7 +2,6 @@ package release
 
 import (
 	"os"
-	"path/filepath"
 	"sync"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/fileutil"
@@ -40,10 +39,7 @@ func (k *keptBundle) restore() error {
 	k.written = false
 	onDisk, err := policy.ReadFiles(k.path)
 	if err != nil || fingerprint(onDisk) != fingerprint(k.files) {
-		if err := os.MkdirAll(filepath.Dir(k.path), 0o700); err != nil {
-			return err
-		}
-		if err := fileutil.WriteFile(k.path, k.files.Archive(), 0o600); err != nil {
+		if err := fileutil.WritePrivate(k.path, k.files.Archive()); err != nil {
 			return err
 		}
 	}

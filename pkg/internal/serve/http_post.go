@@ -1,9 +1,9 @@
 package serve
 
 import (
+	"mime"
 	"net"
 	"net/http"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -14,7 +14,7 @@ import (
 
 // post takes one message, of either era.
 func (s *service) post(w http.ResponseWriter, in *http.Request, caller identity.Caller) {
-	if kind, _, _ := strings.Cut(in.Header.Get("Content-Type"), ";"); !strings.EqualFold(strings.TrimSpace(kind), "application/json") {
+	if kind, _, _ := mime.ParseMediaType(in.Header.Get("Content-Type")); kind != "application/json" {
 		http.Error(w, "the Content-Type must be application/json", http.StatusUnsupportedMediaType)
 		return
 	}

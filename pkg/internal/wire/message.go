@@ -75,7 +75,7 @@ func Decode(frame []byte) (*Message, error) {
 // Encode returns the message as one line, without its end. Its payloads must be valid JSON.
 func (m Message) Encode() []byte { return m.EncodeIn(new(bytes.Buffer)) }
 
-// EncodeIn is [Message.Encode] in the room of an empty buffer. The line is valid for as long as that.
+// EncodeIn is [Message.Encode], but uses the memory of an empty buffer. The line is valid until the buffer is used again.
 func (m Message) EncodeIn(room *bytes.Buffer) []byte {
 	room.Grow(100 + len(m.Params) + len(m.Result))
 	line := append(room.AvailableBuffer(), `{"jsonrpc":"2.0"`...)
