@@ -16,6 +16,7 @@ import (
 
 	"github.com/mcpgate/mcpgate/pkg/internal/args"
 	"github.com/mcpgate/mcpgate/pkg/internal/policy"
+	"github.com/mcpgate/mcpgate/pkg/internal/policy/engine"
 	"github.com/mcpgate/mcpgate/pkg/internal/wire"
 )
 
@@ -223,7 +224,10 @@ func plainOPA(t *testing.T, p *policy.Policy, rule string) func(*policy.Input) p
 	loaded.Modules = slices.DeleteFunc(loaded.Modules, func(module opabundle.ModuleFile) bool {
 		return strings.Contains(module.Path, "golden") || strings.HasSuffix(module.Path, "_test.rego") // they only cost time
 	})
-	query, err := rego.New(rego.Query(rule), rego.ParsedBundle("b", &loaded), rego.StrictBuiltinErrors(true)).PrepareForEval(t.Context())
+	query, err := rego.New(
+		rego.Query(rule), rego.ParsedBundle("b", &loaded), rego.StrictBuiltinErrors(true),
+		rego.Capabilities(engine.Capabilities()), // without its own, it would race with the tests that run beside this one
+	).PrepareForEval(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

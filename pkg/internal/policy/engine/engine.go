@@ -6,11 +6,9 @@ package engine
 
 import (
 	"context"
-	"slices"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/storage"
-	"github.com/open-policy-agent/opa/v1/types"
 )
 
 // A Program is compiled rules with their data. Nothing may write to the store.
@@ -42,36 +40,4 @@ func compile(ctx context.Context, compiler *ast.Compiler, store storage.Store, m
 		return nil, compiler.Errors
 	}
 	return &Program{Compiler: compiler, Store: store}, nil
-}
-
-// Capabilities leaves out whatever could answer differently next time, or reach
-// outside the process. A rule reads the clock from input.time.
-func Capabilities() *ast.Capabilities {
-	allowed := ast.CapabilitiesForThisVersion()
-	allowed.AllowNet = []string{}
-	allowed.Builtins = slices.DeleteFunc(slices.Clone(allowed.Builtins), isForbidden)
-	for i, builtin := range allowed.Builtins {
-		allowed.Builtins[i] = withOwnResultType(builtin)
-	}
-	return allowed
-}
-
-// withOwnResultType copies a builtin that returns an object, such as object.union. OPA's type checker may write to
-// that object's type, so bundles that compile at the same time must not share it.
-func withOwnResultType(builtin *ast.Builtin) *ast.Builtin {
-	result, isObject := builtin.Decl.Result().(*types.Object)
-	if !isObject || result.DynamicProperties() == nil {
-		return builtin
-	}
-	properties := *result.DynamicProperties()
-	copied := *builtin
-	copied.Decl = types.NewFunction(builtin.Decl.NamedFuncArgs().Args, types.NewObject(result.StaticProperties(), &properties))
-	return &copied
-}
-
-func isForbidden(builtin *ast.Builtin) bool {
-	readsFiles := builtin == ast.JSONMatchSchema || builtin == ast.JSONSchemaVerify
-	readsClock := builtin == ast.JWTDecodeVerify || builtin == ast.CryptoX509ParseAndVerifyCertificates ||
-		builtin == ast.CryptoX509ParseAndVerifyCertificatesWithOptions
-	return builtin.Nondeterministic || readsFiles || readsClock
 }
