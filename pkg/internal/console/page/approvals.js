@@ -1,7 +1,7 @@
 import { follow, watch } from "./api.js";
 import { waitingCalls } from "./calls.js";
-import { badge, code, el, empty, heading, show, stackingTable } from "./dom.js";
-import { clock, section } from "./parts.js";
+import { badge, clock, code, el, empty, heading, show, stackingTable } from "./dom.js";
+import { section } from "./parts.js";
 
 const answerRow = ({ time, name, user, by, approved }) => [code(name), badge(approved ? "approved" : "declined"), by, user, clock(time)];
 

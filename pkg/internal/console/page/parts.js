@@ -1,8 +1,6 @@
 // Pieces that several of the console's pages use.
 import { code, el, toast } from "./dom.js";
 
-export const clock = (time) => new Date(time).toLocaleTimeString([], { timeStyle: "short" });
-
 // Each of these three is left out if it has nothing to show.
 const hasAny = (content) => content.flat().some(Boolean);
 export const section = (title, ...content) => hasAny(content) && el("section", {}, el("h3", {}, title), content.flat());

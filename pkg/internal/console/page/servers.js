@@ -1,6 +1,6 @@
 import { act } from "./api.js";
-import { badge, code, dialog, el, empty, heading, plural, show, stackingTable, svg } from "./dom.js";
-import { chips, clock, command, fact, facts, section } from "./parts.js";
+import { badge, clock, code, dialog, el, empty, heading, plural, show, stackingTable, svg } from "./dom.js";
+import { chips, command, fact, facts, section } from "./parts.js";
 import { shownHost, watchSource } from "./source.js";
 
 const turn = ({ server, offer }, host, on) => act("switch", { server, offer, host, on }, `${server} is ${on ? "on" : "off"}.`);

@@ -1,7 +1,7 @@
 // A click must reach only the call that the person read. So no card ever takes another's place: one that
 // no longer waits leaves a note of the same height, and new ones are added at the end.
 import { act } from "./api.js";
-import { code, el } from "./dom.js";
+import { clock, code, el } from "./dom.js";
 
 // The notes are cleared once no call has waited for this many milliseconds.
 const clearAfter = 10_000;
@@ -37,7 +37,7 @@ class Slot {
       el(
         "footer",
         {},
-        el("small", {}, `Waits until ${new Date(expires).toLocaleTimeString([], { timeStyle: "short" })}`),
+        el("small", {}, `Waits until ${clock(expires)}`),
         el("button", { id: `decline-${id}`, click: () => this.answer(false) }, "Decline"),
         offer && remember,
         !obstacle && el("button", { id: `approve-${id}`, class: "primary", click: () => this.answer(true) }, "Approve once"),

@@ -24,6 +24,7 @@ export const heading = (title, lead) => el("div", { class: "heading" }, el("h1",
 export const empty = (title, ...advice) => el("div", { class: "card empty" }, el("h2", {}, title), el("p", {}, advice));
 export const code = (text) => el("code", {}, text);
 export const badge = (word) => word && el("span", { class: "badge", "data-word": word }, word);
+export const clock = (time) => new Date(time).toLocaleTimeString([], { timeStyle: "short" });
 export const plural = (n, noun) => `${n.toLocaleString()} ${noun}${n === 1 ? "" : "s"}`;
 
 export function table(columns, rows) {
