@@ -16,10 +16,11 @@ import (
 	_ "github.com/jackc/pgx/v5/stdlib" // the driver "pgx"
 
 	. "github.com/mcpgate/mcpgate/test/harness"
+	"github.com/mcpgate/mcpgate/test/postgres"
 )
 
 // startPgBouncer returns the URL of a pooler in transaction mode, whose clients share one connection to the database.
-func startPgBouncer(p *Project, db postgres) string {
+func startPgBouncer(p *Project, db *postgres.Server) string {
 	database, err := url.Parse(db.URL)
 	Must(p.T, err)
 	address := FreeAddress(p.T)

@@ -4,11 +4,9 @@ package e2e
 
 import (
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -16,35 +14,14 @@ import (
 
 	"github.com/mcpgate/mcpgate/test/audit"
 	. "github.com/mcpgate/mcpgate/test/harness"
+	"github.com/mcpgate/mcpgate/test/postgres"
 )
 
-type postgres struct {
-	URL         string
-	start, stop func()
-}
-
-func startPostgres(p *Project) postgres {
-	debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/pg_ctl") // which is not on PATH
-	control, data := Need(p.T, append(debian, "pg_ctl")[0]), filepath.Join(p.Scratch, "postgres")
-	run := func(args ...string) Output {
-		command := append([]string{control, "-D", data}, args...)
-		if os.Geteuid() == 0 {
-			command = append([]string{"runuser", "-u", "nobody", "--"}, command...)
-		}
-		return p.Exec(command[0], command[1:]...)
-	}
-	must := func(args ...string) {
-		if out := run(args...); out.Code != 0 {
-			p.T.Fatal(out)
-		}
-	}
-	address := FreeAddress(p.T)
-	_, port, _ := net.SplitHostPort(address)
-	db := postgres{URL: "postgres://gate@" + address + "/postgres", stop: func() { must("stop", "-m", "immediate") }}
-	db.start = func() { must("start", "-l", data+"/log", "-o", "-h 127.0.0.1 -k "+data+" -p "+port) }
-	must("init", "-o", "-U gate -A trust -E UTF8 --no-locale --no-sync")
-	db.start()
-	p.T.Cleanup(func() { run("stop", "-m", "immediate") })
+func startPostgres(p *Project) *postgres.Server {
+	Need(p.T, postgres.Program())
+	db, err := postgres.New(p.Scratch, FreeAddress(p.T))
+	Must(p.T, err)
+	p.T.Cleanup(func() { _ = db.Stop() }) // a test may have stopped it
 	return db
 }
 
@@ -119,11 +96,11 @@ func TestReplicasShareApprovalsAndSwitchesAndOutliveTheDatabase(t *testing.T) {
 	p.Run(0, "servers", "disable", "s")
 	Eventually(t, "the switch holds", func() bool { return onBoth("eve", "s__plain", "not_available") })
 
-	db.stop()
+	Must(t, db.Stop())
 	Equal(t, "a call that needs state is refused", onBoth("bob", "s__rated", "host_denied: state_unavailable"), true)
 	Equal(t, "another goes on", onBoth("bob", "s__plain", "untrusted-"), true)
 	Equal(t, "the switch still holds", onBoth("eve", "s__plain", "not_available"), true)
 	Equal(t, "rated calls", s.Heard(`"name":"rated"`), nil)
-	db.start()
+	Must(t, db.Start())
 	Eventually(t, "both recover", func() bool { return onBoth("bob", "s__rated", "untrusted-") })
 }
