@@ -109,13 +109,15 @@ func serveTelemetry(ctx context.Context, h *core.Host, measures *telemetry.Telem
 }
 
 // listen runs the shared service, with its pages if the settings have them.
-func listen(ctx context.Context, h *core.Host) (err error) {
+func listen(ctx context.Context, h *core.Host) error {
 	opts := serve.HTTPOptions{Settings: h.Settings, Log: h.Log, Version: h.Version}
 	if h.Settings.HasPages() {
-		opts.Pages, err = portal.New(h)
+		pages, err := portal.New(h)
 		if err != nil {
 			return err
 		}
+		defer pages.Close()
+		opts.Pages = pages
 	}
 	return serve.HTTP(ctx, h, opts)
 }

@@ -40,6 +40,7 @@ func (a *app) signIn(cmd *cobra.Command, onDevice bool) error {
 		return errors.New("to log in to a server, name it: mcpgate login SERVER. To sign in as a user, the settings need user.login: true")
 	}
 	signIn := newSignIn(settings)
+	defer signIn.Close()
 	var tokens oauth.UserTokens
 	if onDevice {
 		tokens, err = signIn.Tokens.OnDevice(cmd.Context(), func(address, code string) {
@@ -109,6 +110,7 @@ func (c *checkup) checkSignIn(ctx context.Context) {
 		return
 	}
 	signIn := newSignIn(c.settings)
+	defer signIn.Close()
 	signIn.Check(ctx)
 	caller, err := signIn.Caller()
 	switch {

@@ -223,6 +223,9 @@ func (h *Host) Close() error {
 		h.lastSnapshot.Store(h.reportedSnapshot())
 	}
 	h.tasks.Close()
+	if h.signIn != nil {
+		h.signIn.Close()
+	}
 	h.Fleet.Close()
 	h.Gate.Close()
 	if h.shadow != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/mcpgate/mcpgate/pkg/internal/args"
 	"github.com/mcpgate/mcpgate/pkg/internal/config"
 	"github.com/mcpgate/mcpgate/pkg/internal/policy"
+	"github.com/mcpgate/mcpgate/pkg/internal/tasks"
 )
 
 var algorithms = []string{oidc.RS256, oidc.RS384, oidc.RS512, oidc.PS256, oidc.PS384, oidc.PS512, oidc.ES256, oidc.ES384, oidc.ES512, oidc.EdDSA}
@@ -41,8 +42,15 @@ type Verifier struct {
 
 // NewVerifier contacts the issuer when the first token comes. failed is told whenever that fails.
 func NewVerifier(auth config.Auth, failed func(error)) *Verifier {
-	return &Verifier{auth: auth, keys: keyring{issuer: auth.Issuer, failed: failed}, verified: newVerifiedTokens()}
+	return &Verifier{
+		auth:     auth,
+		keys:     keyring{issuer: auth.Issuer, failed: failed, background: tasks.NewGroup()},
+		verified: newVerifiedTokens(),
+	}
 }
+
+// Close ends a fetch of the issuer's keys that runs in the background, and waits for it.
+func (v *Verifier) Close() { v.keys.background.Close() }
 
 // Verify checks a token's signature, issuer, audience and expiry. The groups and claims that it returns must not be changed.
 func (v *Verifier) Verify(ctx context.Context, bearer string) (Caller, error) {

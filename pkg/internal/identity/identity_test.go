@@ -1,7 +1,9 @@
 package identity
 
 import (
+	"context"
 	"errors"
+	"net/http"
 	"net/http/httptest"
 	"testing"
 	"time"
@@ -69,5 +71,24 @@ func TestATokenThatHasPassedIsRememberedUntilItExpires(t *testing.T) {
 	v.verified.add(expired, verifiedToken{caller, v.keys.current()})
 	if _, err := v.Verify(t.Context(), expired); err == nil {
 		t.Error("a remembered token outlives its expiry")
+	}
+}
+
+func TestCloseEndsAFetchInTheBackground(t *testing.T) {
+	asked := make(chan struct{})
+	silent := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		close(asked)
+		<-r.Context().Done()
+	}))
+	defer silent.Close()
+	v := NewVerifier(config.Auth{Issuer: silent.URL}, func(err error) { t.Errorf("the issuer is blamed: %v", err) })
+	longAgo := &fetched{at: time.Now().Add(-time.Hour), err: ErrIssuerDown}
+	v.keys.last.Store(longAgo)
+
+	v.keys.current()
+	<-asked
+	v.Close()
+	if err := v.keys.last.Load().err; !errors.Is(err, context.Canceled) {
+		t.Errorf("after Close, the last fetch has the error %v", err)
 	}
 }

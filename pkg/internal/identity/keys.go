@@ -14,6 +14,8 @@ import (
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcpgate/mcpgate/pkg/internal/tasks"
 )
 
 const (
@@ -24,10 +26,11 @@ const (
 
 // A keyring follows an issuer's keys. While the issuer is down, those that it last gave stay in use.
 type keyring struct {
-	issuer   string
-	failed   func(error)
-	last     atomic.Pointer[fetched]
-	fetching sync.Mutex
+	issuer     string
+	failed     func(error)
+	background *tasks.Group // every fetch ends with it
+	last       atomic.Pointer[fetched]
+	fetching   sync.Mutex
 }
 
 // fetched is the state after one attempt.
@@ -43,7 +46,7 @@ func (k *keyring) current() *fetched {
 	case last == nil, last.err == nil && time.Since(last.at) > keysLifetime:
 		return k.refresh(last)
 	case last.err != nil && time.Since(last.at) > fetchTimeout && !k.isFetching():
-		go k.refresh(last) // no caller should wait for an issuer that is known to be down
+		k.background.Go(func(context.Context) { k.refresh(last) }) // no caller should wait for an issuer that is known to be down
 	}
 	return k.last.Load()
 }
@@ -63,24 +66,25 @@ func (k *keyring) refresh(seen *fetched) *fetched {
 	if last := k.last.Load(); last != seen {
 		return last
 	}
-	next := new(fetched)
+	ctx := k.background.Context()
 	if seen != nil {
-		time.Sleep(fetchGap - time.Since(seen.at))
+		tasks.Sleep(ctx, fetchGap-time.Since(seen.at))
 	}
-	next.StaticKeySet, next.err = k.fetch()
-	if next.err != nil {
+	next := new(fetched)
+	next.StaticKeySet, next.err = k.fetch(ctx)
+	if next.err != nil && seen != nil {
+		next.StaticKeySet = seen.StaticKeySet
+	}
+	if next.err != nil && ctx.Err() == nil {
 		k.failed(next.err)
-		if seen != nil {
-			next.StaticKeySet = seen.StaticKeySet
-		}
 	}
 	next.at = time.Now()
 	k.last.Store(next)
 	return next
 }
 
-func (k *keyring) fetch() (keys oidc.StaticKeySet, err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), fetchTimeout)
+func (k *keyring) fetch(ctx context.Context) (keys oidc.StaticKeySet, err error) {
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	var described oidc.ProviderConfig
 	provider, err := oidc.NewProvider(ctx, k.issuer)

@@ -60,6 +60,9 @@ func NewSignIn(settings *config.Settings, masker credential.Masker, log zerolog.
 	return s
 }
 
+// Close ends a fetch of the issuer's keys that runs in the background, and waits for it.
+func (s *SignIn) Close() { s.verifier.Close() }
+
 // Caller returns who is signed in, or else why nobody is. It does not wait.
 func (s *SignIn) Caller() (Caller, error) {
 	latest := s.latest.Load()

@@ -39,9 +39,23 @@ type entry struct{ Name, Title string }
 // A handler answers someone who has signed in.
 type handler func(http.ResponseWriter, *http.Request, visitor)
 
+// Pages serve the service's web pages.
+type Pages struct {
+	routes http.Handler
+	issuer *issuer
+}
+
+func (p *Pages) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	web.Protect(w)
+	p.routes.ServeHTTP(w, r)
+}
+
+// Close ends what the pages do in the background, and waits for it.
+func (p *Pages) Close() { p.issuer.bearers.Close() }
+
 // New returns the pages of a host whose settings have them and have passed CheckService.
 // It expects paths without the endpoint's, such as /approvals.
-func New(h *core.Host) (http.Handler, error) {
+func New(h *core.Host) (*Pages, error) {
 	public, err := url.Parse(h.Settings.Service.URL)
 	if err != nil {
 		return nil, err
@@ -57,11 +71,7 @@ func New(h *core.Host) (http.Handler, error) {
 	if err := crossOrigin.AddTrustedOrigin(public.Scheme + "://" + public.Host); err != nil {
 		return nil, err
 	}
-	routes := crossOrigin.Handler(p.mux)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		web.Protect(w)
-		routes.ServeHTTP(w, r)
-	}), nil
+	return &Pages{routes: crossOrigin.Handler(p.mux), issuer: p.issuer}, nil
 }
 
 func (p *portal) addScripts() {
