@@ -1,6 +1,7 @@
 package test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json"
@@ -23,7 +24,6 @@ func TestListAndCall(t *testing.T) {
 	t.Parallel()
 	p := SupportBot(t)
 	Equal(t, "names", listed(p), []string{"files.read_file", "github.get_issue", "github.list_prs"})
-	Contains(t, p.Run(0, "list", "--all").Stdout, "github.delete_repo", "not_in_table", "sha256:", "slack", "server_not_allowed")
 	Contains(t, p.Run(0, "call", "github.get_issue", "--args", `{"repo":"acme/web","number":7}`).Stdout, "Safari", "untrusted")
 	Contains(t, p.Run(1, "call", "github.get_issue", "--args", `{"repo":"acme/web"}`).Stdout, "host_denied: invalid_args", "number")
 	Contains(t, p.Run(1, "call", "github.delete_repo", "--json").Stdout, `"reason": "not_available"`)
@@ -31,6 +31,25 @@ func TestListAndCall(t *testing.T) {
 	for _, args := range [][]string{{"call"}, {"call", "github"}, {"call", "a.b", "--args", "{"}, {"lst"}, {"list", "--al"}, {"list", "--config", "none.yaml"}} {
 		Contains(t, p.Run(2, args...).Stderr, "mcpgate: ")
 	}
+}
+
+func TestListAllFitsATerminalAndLeavesNothingOut(t *testing.T) {
+	t.Parallel()
+	p := SupportBot(t)
+	var lines []string
+	for line := range strings.Lines(p.Run(0, "list", "--all").Stdout) {
+		if len(line) > 120 {
+			t.Errorf("this line is too wide: %s", line)
+		}
+		lines = append(lines, strings.Join(strings.Fields(line), " "))
+	}
+	Contains(t, strings.Join(lines, "\n"),
+		"github.get_issue read allowed\n",
+		"github.get_issue sha256:44a49e5d0740ba40e1a8cbe953b24c0010b9285872d05227a1db2fe0adbcad7f\n",
+		"github.delete_repo not_in_table: the table has no row for it\n",
+		"files file:///srv/docs/refunds.md read group: the row is limited to groups that the user is not in\n",
+		"slack server_not_allowed: the server has no table in the policy\n",
+	)
 }
 
 func TestABundleLoadsFromAnArchive(t *testing.T) {

@@ -81,10 +81,32 @@ func (a *app) printVisible(entries []catalog.Entry) error {
 	return printTable(a.out, []string{"NAME", "RISK", "DESCRIPTION"}, rows)
 }
 
+// printVerdicts gives resources and pins tables of their own, since a URI or a pin would make every line too wide.
 func (a *app) printVerdicts(entries []catalog.Entry) error {
-	var rows [][]string
+	var names, resources, pins [][]string
 	for _, entry := range entries {
-		rows = append(rows, []string{label(entry), string(entry.Reason), string(entry.Risk), entry.Pin, strings.Join(entry.Messages, "; ")})
+		row := []string{label(entry), string(entry.Risk), entry.Decision.String()}
+		if entry.Kind == policy.KindResource {
+			resources = append(resources, row)
+		} else {
+			names = append(names, row)
+		}
+		if entry.Pin != "" {
+			pins = append(pins, []string{label(entry), entry.Pin})
+		}
 	}
-	return printTable(a.out, []string{"NAME", "VERDICT", "RISK", "LIVE PIN", "WHY"}, rows)
+	return errors.Join(
+		printTable(a.out, []string{"NAME", "RISK", "VERDICT"}, names),
+		a.printFurtherTable([]string{"RESOURCE", "RISK", "VERDICT"}, resources),
+		a.printFurtherTable([]string{"NAME", "LIVE PIN"}, pins),
+	)
+}
+
+// printFurtherTable prints a table after an empty line, unless it has no rows.
+func (a *app) printFurtherTable(header []string, rows [][]string) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	a.printf("")
+	return printTable(a.out, header, rows)
 }
