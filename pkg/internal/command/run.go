@@ -64,7 +64,7 @@ func (a *app) run(ctx context.Context, opts core.Options) error {
 	}
 	defer a.closeHost(h)
 	if err := h.Publish(); err != nil {
-		h.Log.Warn().Err(err).Msg("mcpgate status will not see this host")
+		h.Log.Warn().Err(err).Msg("mcpgate status will not see this process")
 	}
 
 	if settings.Telemetry.Listen != "" {

@@ -42,7 +42,7 @@ func readPublicKey(file string) (*PublicKey, error) {
 	case "RSA PUBLIC KEY":
 		key, err = x509.ParsePKCS1PublicKey(block.Bytes)
 	default:
-		err = fmt.Errorf("it holds a %s, but a host takes only the public key", strings.ToLower(block.Type))
+		err = fmt.Errorf("it holds a %s, but mcpgate takes only the public key", strings.ToLower(block.Type))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)

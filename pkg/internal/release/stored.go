@@ -22,7 +22,7 @@ func Stored(ctx context.Context, settings *config.Settings, layer Layer, vars co
 		path = w.cacheFile()
 		if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
 			setting, _ := layer.settingNames()
-			return nil, fmt.Errorf("no host has fetched %s yet: run mcpgate status, which does", setting)
+			return nil, fmt.Errorf("%s has not been fetched yet: run mcpgate status, which fetches it", setting)
 		}
 	}
 	files, err := policy.ReadFiles(path)

@@ -147,7 +147,7 @@ func matchFiles(files policy.Files, signed map[string]bundle.FileInfo, bytesDige
 func CheckPublishable(ctx context.Context, origin string, files policy.Files) (Bundle, error) {
 	var signatures bundle.SignaturesConfig
 	if json.Unmarshal(files[signaturesFile], &signatures) != nil || len(signatures.Signatures) != 1 {
-		return Bundle{}, fmt.Errorf("%s is not signed, so no host would take it from a registry: build it with --key", origin)
+		return Bundle{}, fmt.Errorf("%s is not signed, so mcpgate would not take it from a registry: build it with --key", origin)
 	}
 	claims, signed := tokenPart(signatures.Signatures[0], 1), map[string]bundle.FileInfo{}
 	var listed []bundle.FileInfo

@@ -122,7 +122,7 @@ func (p *Project) AcceptEntry(list *config.ServerList, done *Acceptance) error {
 func (p *Project) EntryNotes() (notes []string) {
 	for _, name := range slices.Sorted(maps.Keys(p.Policy.Servers)) {
 		if fault := p.Policy.Servers[name].Entry(name).Fault; fault != nil {
-			notes = append(notes, fmt.Sprintf("a host with servers_from: bundle will not start %s: %v", name, fault))
+			notes = append(notes, fmt.Sprintf("with servers_from: bundle, mcpgate will not start %s: %v", name, fault))
 		}
 	}
 	return notes

@@ -51,7 +51,7 @@ func (p *Project) AddData(ctx context.Context, path, file string) error {
 	files[folder+"/"+name] = text
 	addRoot(files, folder)
 	if _, err := policy.ReadArchive(bytes.NewReader(files.Archive())); err != nil {
-		return fmt.Errorf("no host would take a bundle with %s: %w", file, err)
+		return fmt.Errorf("mcpgate would not load a bundle with %s: %w", file, err)
 	}
 	withData, err := policy.Compile(ctx, p.Dir, files)
 	if err != nil {
