@@ -29,8 +29,9 @@ func TestAnAccessKeyThatCouldNotBeEnforcedIsRefused(t *testing.T) {
 }
 
 func TestListsDependOnTheTimeOnlyWhenAnExpiryPasses(t *testing.T) {
+	// Checking a table starts regexp2's clock, which the whole process shares. In the bubble it might never stop.
+	decider := compile(t, bundle(map[string]string{tableFile: table + "expires: 2000-01-02"})).Decider()
 	synctest.Test(t, func(t *testing.T) {
-		decider := compile(t, bundle(map[string]string{tableFile: table + "expires: 2000-01-02"})).Decider()
 		first := decider.ListFacts(policy.User{ID: "ada"})
 		time.Sleep(24*time.Hour - time.Second)
 		if !bytes.Equal(first, decider.ListFacts(policy.User{ID: "bob"})) {
