@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/args"
 	"github.com/mcpgate/mcpgate/pkg/internal/policy"
@@ -112,6 +113,28 @@ func TestWhereTargetsAreFound(t *testing.T) {
 		if got := decide(test.tool, arguments).Decision(nil).String(); !strings.Contains(got, test.want) {
 			t.Errorf("%s %.100s: got %s, want %s", test.tool, test.arguments, got, test.want)
 		}
+	}
+}
+
+func TestArgumentsTooLargeToCheckNeedApproval(t *testing.T) {
+	decide := afterUntrusted(t)
+	huge := strings.Repeat("word ", 100_000)
+	for _, test := range []struct{ tool, arguments, want string }{
+		{"send", `{"to": "Alice", "body": "` + huge + `"}`, "too large to check"},
+		{"send", `{"to": [` + strings.Repeat(`"Alice",`, 5000) + `"Mallory"]}`, "too large to check"},
+		{"send", `{"to": "Alice", "body": "` + strings.Repeat("wiki.acme.example ", 300) + `other.example"}`, "too large to check"},
+		{"book", `{"to": "Alice", "note": "other.example ` + huge + `"}`, "allowed"},
+	} {
+		arguments, err := args.Parse([]byte(test.arguments))
+		if err != nil {
+			t.Fatal(err)
+		}
+		// The bubble's clock stands still, so a slow machine can't run into the limit on a decision's time.
+		synctest.Test(t, func(t *testing.T) {
+			if got := decide(test.tool, arguments).Decision(nil).String(); !strings.Contains(got, test.want) {
+				t.Errorf("%s %.100s: got %s, want %s", test.tool, test.arguments, got, test.want)
+			}
+		})
 	}
 }
 

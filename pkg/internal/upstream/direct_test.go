@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httptrace"
 	"net/url"
 	"strings"
 	"testing"
@@ -104,9 +105,12 @@ func TestAnUnfinishedDirectResponseEndsItsConnection(t *testing.T) {
 		t.Errorf("reading a cancelled response: %v", err)
 	}
 
-	ctx, cancel = context.WithTimeout(t.Context(), 20*time.Millisecond)
+	ctx, cancel = context.WithCancel(t.Context())
 	defer cancel()
-	if _, err := rig.post(ctx, "/silent"); !errors.Is(err, context.DeadlineExceeded) { //nolint:bodyclose // there is none
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GotConn: func(httptrace.GotConnInfo) { time.AfterFunc(20*time.Millisecond, cancel) },
+	})
+	if _, err := rig.post(ctx, "/silent"); !errors.Is(err, context.Canceled) { //nolint:bodyclose // there is none
 		t.Errorf("waiting for a silent server: %v", err)
 	}
 	if _, err := rig.post(t.Context(), "/headers"); err == nil { //nolint:bodyclose // there is none
