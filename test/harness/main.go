@@ -133,10 +133,19 @@ func Alive(pid string) bool {
 }
 
 // FreeAddress returns a loopback address on which nothing listens.
+//
+// It leaves a connection to the port in TIME_WAIT. For a minute, the kernel then gives the port to no other test
+// that asks for any free one, while a program that names it can listen on it.
 func FreeAddress(t testing.TB) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	Must(t, err)
 	defer listener.Close()
+	client, err := net.Dial("tcp", listener.Addr().String())
+	Must(t, err)
+	defer client.Close()
+	accepted, err := listener.Accept()
+	Must(t, err)
+	Must(t, accepted.Close()) // the end that closes first is the one that waits
 	return listener.Addr().String()
 }
 
