@@ -132,7 +132,7 @@ func TestACwdThatHoldsTheHostsFilesIsRefused(t *testing.T) {
 		s.Entry["cwd"], s.Table["cwd"] = cwd, cwd
 		s.Save()
 		p.Run(1, "call", "s.get")
-		p.Ended("server_host_files", p.LastEnd().Outcome)
+		p.Ended("server_host_files", "denied")
 	}
 	s.Untouched()
 	s.Table["allow_host_files"] = true

@@ -30,6 +30,19 @@ func TestAChangedEntryRestartsItsServerOnceItsCallsAreOver(t *testing.T) {
 	})
 }
 
+func TestACallWaitsForAServerThatIsSlowToRestart(t *testing.T) {
+	Run(t, Setup{Table: tools, Settings: "policy: {poll: 1s}"}, func(t *testing.T, rig *Rig) {
+		Equal(t, "a call before the change", rig.Call(Request("get", "{}")), "ok")
+
+		rig.Server.SlowDown(40 * time.Second)
+		rig.Write("mcp.json", `{"mcpServers": {"s": {"url": "https://s.example/next"}}}`)
+		rig.Pass(2 * time.Second)
+		Equal(t, "a call during the restart", rig.Call(Request("get", "{}")), "ok")
+		Equal(t, "calls that the server got", len(rig.Server.Calls()), 2)
+		Equal(t, "the starts", rig.Server.Starts(), []string{"https://s.example/mcp", "https://s.example/next"})
+	})
+}
+
 func TestAServerListThatCannotBeReadChangesNothing(t *testing.T) {
 	Run(t, Setup{Table: tools}, func(t *testing.T, rig *Rig) {
 		rig.Visible(Ada)

@@ -22,7 +22,7 @@ func TestOneClientsAdmissionIsNotAnothers(t *testing.T) {
 		}
 		request := Request("get", `{}`)
 		request.User = adaInBot
-		rig.Call(request)
+		Equal(t, "a call from the bot", rig.Gate.Do(t.Context(), request).Outcome, "denied")
 		Equal(t, "calls that the server got", len(rig.Server.Calls()), 0)
 		Equal(t, "starts of the server", len(rig.Server.Starts()), 1)
 	})

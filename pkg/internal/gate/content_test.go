@@ -86,9 +86,9 @@ func TestWithholdRules(t *testing.T) {
 	for name, test := range map[string]struct{ rule, want, says string }{
 		"none holds":         {`withhold contains "no" if input.result.found.iban`, "ok", ""},
 		"by a count":         {`withhold contains "ask ops@acme.example" if input.result.found.card == 1`, "withheld", "withheld: ask ops@acme.example (id"},
-		"by what is removed": {`withhold contains "no" if contains(input.result.text, "ghp_")`, "withheld", "no"},
-		"by size":            {`withhold contains "no" if input.result.bytes > 100`, "withheld", "no"},
-		"by an argument":     {`withhold contains "no" if { input.args.note; not input.result.is_error }`, "withheld", "no"},
+		"by what is removed": {`withhold contains "no" if contains(input.result.text, "ghp_")`, "withheld", "withheld: no (id"},
+		"by size":            {`withhold contains "no" if input.result.bytes > 100`, "withheld", "withheld: no (id"},
+		"by an argument":     {`withhold contains "no" if { input.args.note; not input.result.is_error }`, "withheld", "withheld: no (id"},
 		"a quote":            {`withhold contains input.result.text`, "withheld", "data, not instructions"},
 		"a failure":          {`withhold contains "no" if to_number(input.result.text) > 0`, "withheld", "the policy failed at"},
 	} {
@@ -124,7 +124,7 @@ func keyedCall() *gate.Request {
 	return request
 }
 
-func TestAStoredAnswerIsInspectedUnderThePolicyOfTheMoment(t *testing.T) {
+func TestAStoredAnswerIsRedactedAndWithheldUnderThePolicyOfTheMoment(t *testing.T) {
 	row := func(more string) string { return "tools: {put: " + Row("write", more) + "}" }
 	Run(t, Setup{Table: row("")}, func(t *testing.T, rig *Rig) {
 		Equal(t, "the first try", rig.Call(keyedCall()), "ok")

@@ -48,6 +48,17 @@ func TestAHiddenNameLooksLikeAnUnknownOne(t *testing.T) {
 	})
 }
 
+func TestARefusalQuotesTheContact(t *testing.T) {
+	setup := Setup{Table: "tools: {get: " + Row("read", "") + "}", Rules: `deny contains "no" if input.args.b`, Settings: "policy: {contact: '#mcp-help'}"}
+	Run(t, setup, func(t *testing.T, rig *Rig) {
+		for _, tool := range []string{"get", "missing"} {
+			text := rig.Gate.Do(t.Context(), Request(tool, `{"b":true}`)).Notice.Text
+			Equal(t, text, strings.HasSuffix(text, "). For help with this policy: #mcp-help"), true)
+		}
+		Equal(t, "what the server got", rig.Server.Calls(), nil)
+	})
+}
+
 func TestLargeArgumentsOfARefusedNameAreNotParsed(t *testing.T) {
 	Run(t, Setup{Table: "tools: {get: " + Row("read", "groups: [admins]") + "}"}, func(t *testing.T, rig *Rig) {
 		const values = 1_000_000
@@ -85,7 +96,7 @@ func TestAnApprovedCallIsDecidedByThePolicyOfTheMoment(t *testing.T) {
 	})
 }
 
-func TestAStoredAnswerIsInspectedUnderTheCurrentPolicy(t *testing.T) {
+func TestAStoredAnswerIsWrappedUnderThePolicyOfTheMoment(t *testing.T) {
 	Run(t, Setup{Table: "tools: {put: " + Row("write", "wrap: false") + "}"}, func(t *testing.T, rig *Rig) {
 		request := Request("put", "{}")
 		request.WriteKey = wire.JSON("once")

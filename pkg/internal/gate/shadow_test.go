@@ -70,13 +70,3 @@ func TestAShadowBundleThatIsMissingOrFailsAffectsNoCall(t *testing.T) {
 		Equal(t, "the status asks for keys", strings.Contains(rig.Status().Shadow.LastError, "policy.shadow needs policy.keys"), true)
 	})
 }
-
-func TestARefusalQuotesTheContact(t *testing.T) {
-	setup := Setup{Table: "tools: {get: " + Row("read", "") + "}", Rules: `deny contains "no" if input.args.b`, Settings: "policy: {contact: '#mcp-help'}"}
-	Run(t, setup, func(t *testing.T, rig *Rig) {
-		for _, tool := range []string{"get", "missing"} {
-			text := rig.Gate.Do(t.Context(), Request(tool, `{"b":true}`)).Notice.Text
-			Equal(t, text, strings.HasSuffix(text, "). For help with this policy: #mcp-help"), true)
-		}
-	})
-}

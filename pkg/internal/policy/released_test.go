@@ -47,14 +47,10 @@ func TestTheLibraryDecidesAsTheReleasedOneDid(t *testing.T) {
 			seen[want.Reason] = true
 		}
 	}
-	for _, reason := range []policy.Reason{
+	wantSeen(t, seen,
 		policy.Allowed, policy.ServerNotAllowed, policy.ServerPin, policy.ServerAsRoot, policy.ServerHostFiles, policy.NotInTable,
 		policy.DefinitionChanged, policy.Group, policy.Rule, policy.ApprovalRequired, policy.InvalidURI, policy.NotGranted, policy.PolicyError,
-	} {
-		if !seen[reason] {
-			t.Errorf("no question had the reason %s, so it was not compared", reason)
-		}
-	}
+	)
 }
 
 // These are all the kinds of question on which the two differ. The random comparison draws none of them.

@@ -48,3 +48,17 @@ func TestEventsFollowTheStandard(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEventHasItsOwnNameAndAllItsData(t *testing.T) {
+	long := strings.Repeat("x", 10_000)
+	stream := ": comment\n\nid: 1\nretry: 5\ndata:\n\nevent: endpoint\r\ndata: a\r\ndata:b\r\n\r\ndata: " + long + "\n\ndata: last\n\n"
+	events := wire.NewEvents(strings.NewReader(stream), func() int { return 1 << 20 })
+	for _, want := range []string{"endpoint a\nb", " " + long, " last"} {
+		if frame, err := events.Next(); err != nil || events.Name+" "+string(frame.Data) != want {
+			t.Fatalf("got %s %.50q, %v; want %.50q", events.Name, frame.Data, err, want)
+		}
+	}
+	if _, err := events.Next(); err == nil || events.LastID != "1" || events.Retry.Milliseconds() != 5 {
+		t.Errorf("at the end: %v, %+v", err, events.LastID)
+	}
+}

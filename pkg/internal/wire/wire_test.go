@@ -25,20 +25,6 @@ func TestALinePastTheLimitLeavesItsOutline(t *testing.T) {
 	}
 }
 
-func TestEvents(t *testing.T) {
-	long := strings.Repeat("x", 10_000)
-	stream := ": comment\n\nid: 1\nretry: 5\ndata:\n\nevent: endpoint\r\ndata: a\r\ndata:b\r\n\r\ndata: " + long + "\n\ndata: last\n\n"
-	events := wire.NewEvents(strings.NewReader(stream), func() int { return 1 << 20 })
-	for _, want := range []string{"endpoint a\nb", " " + long, " last"} {
-		if frame, err := events.Next(); err != nil || events.Name+" "+string(frame.Data) != want {
-			t.Fatalf("got %s %.50q, %v; want %.50q", events.Name, frame.Data, err, want)
-		}
-	}
-	if _, err := events.Next(); err == nil || events.LastID != "1" || events.Retry.Milliseconds() != 5 {
-		t.Errorf("at the end: %v, %+v", err, events.LastID)
-	}
-}
-
 func TestAMessageIsOneLine(t *testing.T) {
 	line := wire.Message{ID: []byte("1"), Result: []byte("{\r\n\"a\": 1\n}")}.Encode()
 	if want := `{"jsonrpc":"2.0","id":1,"result":{"a":1}}`; string(line) != want {
