@@ -69,6 +69,7 @@ func HTTP(ctx context.Context, h *core.Host, opts HTTPOptions) error {
 		s.verifier = identity.NewVerifier(opts.Settings.Auth, func(err error) {
 			opts.Log.Error().Str(zerolog.ErrorFieldName, untrusted.Line(untrusted.Shorten(err.Error(), 500))).Msg("can't fetch the issuer's keys")
 		})
+		defer s.verifier.Close()
 	}
 	server := &http.Server{
 		Handler: s, ReadHeaderTimeout: headerTimeout, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
