@@ -43,7 +43,6 @@ func (a *app) runCommand() *cobra.Command {
 }
 
 func (a *app) run(ctx context.Context, opts core.Options) error {
-	defer addBallast(runBallast)()
 	settings := opts.Settings
 	measures, err := telemetry.New(ctx, settings.Telemetry)
 	if err != nil {
