@@ -17,7 +17,12 @@ func (c *Catalog) Resolve(ctx context.Context, revision *Revision, visit *fleet.
 	if server := revision.Server(name.Server); server != nil {
 		offer = visit.OfferForCall(ctx, server)
 	}
-	return c.describeRouted(ctx, revision, visit.User(), name, hidden, offer)
+	target := c.describeRouted(ctx, revision, visit.User(), name, hidden, offer)
+	// A rule may hide a server in the phase connect alone. Its names must not look as if it were only down.
+	if target.Hidden == nil && fleet.IsRefused(offer) {
+		target.Hidden = errNotAdmitted
+	}
+	return target
 }
 
 // describeRouted is [Catalog.Describe] for what [Catalog.route] has picked.

@@ -13,7 +13,8 @@ import (
 // Refusals for what the host could not carry out, whatever the policy says.
 var (
 	errUnknownName   = policy.Refuse(policy.NotInTable, "no row has this name")
-	errUnavailable   = policy.Refuse(policy.ServerUnavailable, "the server is not running, or not answering; the host keeps trying")
+	errUnavailable   = policy.Refuse(policy.ServerUnavailable, "the server is not running, or not answering; mcpgate keeps trying")
+	errNotAdmitted   = policy.Refuse(policy.ServerUnavailable, "the policy does not let the server start")
 	errNotConfigured = policy.Refuse(policy.ServerDisabled, "it has a table, but mcp.json lacks it or has it disabled")
 	errAmbiguous     = policy.Refuse(policy.AmbiguousName, "two servers expose this name: allow it on one only")
 	errNeedsTask     = policy.Refuse(policy.NotSupported, "the server runs it only as a task, which mcpgate does not support")

@@ -20,7 +20,7 @@ func (g *Gate) referToApprovers(ctx context.Context, r *ruling) *ending {
 		return g.refuse(ctx, r, &policy.Refusal{Reason: policy.ApprovalRequired, Message: message})
 	}
 	if !g.Settings.HasPages() {
-		return refuse("nobody can do so on this host: make the call through a shared service that has auth.client_id")
+		return refuse("nobody can do so through this mcpgate: make the call through a shared service that has auth.client_id")
 	}
 	row := r.target.Row
 	approval, refusal := g.Guard.AwaitApproval(ctx, r.guarded(), guard.Hold{

@@ -22,9 +22,18 @@ func TestOneClientsAdmissionIsNotAnothers(t *testing.T) {
 		}
 		request := Request("get", `{}`)
 		request.User = adaInBot
-		Equal(t, "a call from the bot", rig.Gate.Do(t.Context(), request).Outcome, "denied")
+		Equal(t, "a call from the bot", rig.Call(request), "not_available")
 		Equal(t, "calls that the server got", len(rig.Server.Calls()), 0)
 		Equal(t, "starts of the server", len(rig.Server.Starts()), 1)
+	})
+}
+
+func TestAServerThatIsHiddenOnceItReportsItsVersionLooksUnknown(t *testing.T) {
+	rules := `hide contains "no" if { input.phase == "connect"; input.server.version != "" }`
+	Run(t, Setup{Table: plainRows, Rules: rules}, func(t *testing.T, rig *Rig) {
+		Equal(t, "a call", rig.Call(Request("get", `{}`)), "not_available")
+		Equal(t, "starts of the server", len(rig.Server.Starts()), 1)
+		Equal(t, "calls that the server got", len(rig.Server.Calls()), 0)
 	})
 }
 

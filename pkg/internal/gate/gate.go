@@ -112,7 +112,7 @@ func (g *Gate) runSafely(ctx context.Context, c *call) (end *ending) {
 		}
 		g.Log.Error().Str("call", c.id).Str("panic", fmt.Sprint(fault)).Bytes("stack", debug.Stack()).Msg("a bug in mcpgate")
 		target := g.Catalog.Describe(g.Catalog.Active(), c.User, c.asked(), fleet.NotAdmitted)
-		end = g.fail(&ruling{call: c, target: target, input: target.Listing}, audit.Unknown, "the host failed; the server may have acted")
+		end = g.fail(&ruling{call: c, target: target, input: target.Listing}, audit.Unknown, "mcpgate failed; the server may have acted")
 	}()
 	return g.run(ctx, c)
 }

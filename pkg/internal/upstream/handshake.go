@@ -223,7 +223,7 @@ func (l *link) initializeAs(ctx context.Context, protocol string) (peer, error) 
 		return peer{}, err
 	}
 	if !slices.Contains(wire.Legacy, answer.ProtocolVersion) {
-		return peer{}, fmt.Errorf("it speaks only MCP %q, which this host does not", answer.ProtocolVersion)
+		return peer{}, fmt.Errorf("it speaks only MCP %q, which mcpgate does not", answer.ProtocolVersion)
 	}
 	found := peer{protocol: answer.ProtocolVersion, version: answer.ServerInfo.Version, capabilities: answer.Capabilities}
 	return found, l.transport.send(ctx, wire.Message{Method: "notifications/initialized"})

@@ -26,7 +26,7 @@ func (e *StatusError) Error() string {
 	case e.RetryAfter > 0:
 		return fmt.Sprintf("%s; the server asks for a wait of %v", text, (e.RetryAfter + time.Second - 1).Truncate(time.Second))
 	case e.Code < http.StatusBadRequest:
-		return fmt.Sprintf("%v: %s; the host follows no redirect to another origin", ErrRejected, text)
+		return fmt.Sprintf("%v: %s; mcpgate follows no redirect to another origin", ErrRejected, text)
 	case e.Is(ErrRejected):
 		return fmt.Sprintf("%v: %s", ErrRejected, text)
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 // ErrStopped is the state of a server that the host has stopped.
-var ErrStopped = errors.New("the host has stopped it")
+var ErrStopped = errors.New("mcpgate has stopped it")
 
 // A server that stays up this long, or gets as far as a client's call, has started well.
 const stableAfter = 5 * time.Second
