@@ -11,12 +11,15 @@ _server_refusals contains _refuse("server_groups", _limited("server", _table)) i
 _row_refusals contains _refuse("row_groups", _limited("row", _row)) if _excludes_user(_row)
 
 # These are a set of their own, so that the table's other refusals don't depend on the time.
+# Their first condition spares most rows of a long list the function's call.
 _expiry_refusals contains _refuse("server_expires", message) if {
+	_table.expires
 	_has_expired(_table)
 	message := sprintf("the server's table expired at %v", [_table.expires])
 }
 
 _expiry_refusals contains _refuse("row_expires", message) if {
+	_row.expires
 	_has_expired(_row)
 	message := sprintf("the row expired at %v", [_row.expires])
 }

@@ -41,7 +41,10 @@ _added_detectors contains name if {
 	some name in data.rules.redact
 }
 
-_fields contains {"redact": sort(_added_detectors)} if count(_added_detectors) > 0
+_fields contains {"redact": sort(_added_detectors)} if {
+	input.phase == "call"
+	count(_added_detectors) > 0
+}
 
 _result_stage contains _refuse_all("withhold", data.rules.withhold) if {
 	input.phase == "result"

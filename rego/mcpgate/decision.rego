@@ -78,7 +78,11 @@ _position[check.name] := i if some i, check in _checks
 # Refusals are gathered in four stages, and a stage is evaluated only if those before it have none.
 # So a team's rule is never asked about a name that the table refuses, and can't fail on one.
 # A result has a stage of its own, after the table's.
-_refusals := union({_name_refusals, _call_stage, _approval_stage, _result_stage})
+_refusals := _name_refusals if not input.phase in {"call", "result"}
+
+_refusals := union({_name_refusals, _call_stage, _approval_stage}) if input.phase == "call"
+
+_refusals := union({_name_refusals, _result_stage}) if input.phase == "result"
 
 _name_refusals := union({_table_refusals, _expiry_refusals, _hide_stage})
 

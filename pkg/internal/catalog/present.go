@@ -22,7 +22,16 @@ type shownTool struct {
 	Description  string         `json:"description,omitzero"`
 	InputSchema  wire.Object    `json:"inputSchema"`
 	OutputSchema jsontext.Value `json:"outputSchema,omitzero"`
-	Annotations  wire.Object    `json:"annotations"`
+	Annotations  shownHints     `json:"annotations"`
+}
+
+// shownHints take the risk from the row, and the rest from the reviewed definition.
+type shownHints struct {
+	Destructive bool           `json:"destructiveHint"`
+	Idempotent  jsontext.Value `json:"idempotentHint,omitzero"`
+	OpenWorld   jsontext.Value `json:"openWorldHint,omitzero"`
+	ReadOnly    bool           `json:"readOnlyHint"`
+	Title       string         `json:"title,omitzero"`
 }
 
 // present returns a definition as the model sees it.
@@ -49,22 +58,10 @@ func presentTool(wireName string, row *policy.Row, reviewed wire.Object) jsontex
 		Name: wireName, Title: reviewed.String("title"),
 		Description: cmp.Or(row.Description, reviewed.String("description")),
 		InputSchema: portableSchema(row.RawSchema),
-		Annotations: wire.Object{
-			"readOnlyHint":    wire.JSON(row.Risk == policy.Read),
-			"destructiveHint": wire.JSON(row.Risk == policy.Destructive),
-		},
+		Annotations: presentHints(row, reviewed.Object("annotations")),
 	}
 	if row.WriteKey != "" {
 		addWriteKey(tool.InputSchema)
-	}
-	hints := reviewed.Object("annotations")
-	for _, name := range []string{"idempotentHint", "openWorldHint"} {
-		if kind := hints[name].Kind(); kind == 't' || kind == 'f' {
-			tool.Annotations[name] = hints[name]
-		}
-	}
-	if title := hints.String("title"); title != "" {
-		tool.Annotations["title"] = wire.JSON(title)
 	}
 	// A client that sees an outputSchema insists on structuredContent, and older ones on an object.
 	// It also rejects a result that does not fit, as one with a placeholder may not.
@@ -74,6 +71,19 @@ func presentTool(wireName string, row *policy.Row, reviewed wire.Object) jsontex
 	return wire.JSON(tool)
 }
 
+func presentHints(row *policy.Row, reviewed wire.Object) shownHints {
+	flag := func(name string) jsontext.Value {
+		if kind := reviewed[name].Kind(); kind != 't' && kind != 'f' {
+			return nil
+		}
+		return reviewed[name]
+	}
+	return shownHints{
+		Destructive: row.Risk == policy.Destructive, ReadOnly: row.Risk == policy.Read,
+		Idempotent: flag("idempotentHint"), OpenWorld: flag("openWorldHint"), Title: reviewed.String("title"),
+	}
+}
+
 // portableSchema says the same in a form that older clients take. They drop the
 // whole list over a missing type, or true or false as a parameter's schema.
 func portableSchema(raw jsontext.Value) wire.Object {
@@ -81,20 +91,23 @@ func portableSchema(raw jsontext.Value) wire.Object {
 	if schema == nil {
 		schema = wire.Object{}
 	}
-	schema["type"] = wire.JSON("object")
-	if properties := schema.Object("properties"); properties != nil {
-		for name, property := range properties {
-			switch property.Kind() {
-			case 't':
-				properties[name] = jsontext.Value(`{}`)
-			case 'f':
-				properties[name] = jsontext.Value(`{"not":{}}`)
-			}
+	schema["type"] = jsontext.Value(`"object"`)
+	properties := schema.Object("properties")
+	isChanged := false
+	for name, property := range properties {
+		if longhand, isBoolean := booleanSchemas[property.Kind()]; isBoolean {
+			properties[name] = longhand
+			isChanged = true
 		}
+	}
+	if isChanged {
 		schema["properties"] = wire.JSON(properties)
 	}
 	return schema
 }
+
+// booleanSchemas say what true and false do.
+var booleanSchemas = map[jsontext.Kind]jsontext.Value{'t': jsontext.Value(`{}`), 'f': jsontext.Value(`{"not":{}}`)}
 
 func addWriteKey(schema wire.Object) {
 	properties := maps.Collect(maps.All(schema.Object("properties")))

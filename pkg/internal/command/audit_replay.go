@@ -70,7 +70,7 @@ func (a *app) replay(cmd *cobra.Command, args []string, parseFilter func() (*aud
 	if err := replayer.Try(ctx, baselines); err != nil {
 		return err
 	}
-	defer ballast.Add(10 << 20)() // a replay allocates fast, and keeps little
+	defer ballast.Add(12 << 20)() // a replay allocates fast, and keeps little
 	report, err := replayer.Run(ctx, func(visit func(*audit.Record)) error { return a.eachRecord(ctx, settings, *filter, visit) })
 	for _, digest := range slices.Sorted(maps.Keys(replayer.Unarchived)) {
 		a.say("warning: more is undetermined without an archived bundle, since no rule can count as unchanged: " + replayer.Unarchived[digest].Error())

@@ -39,7 +39,7 @@ func baselineNamedBy(flag string, settings *config.Settings) release.Layer {
 		return release.BaselineLayer(configured[i])
 	}
 	name, source, isNamed := strings.Cut(flag, "=")
-	if !isNamed || !config.BaselineName.MatchString(name) {
+	if !isNamed || !config.BaselineName().MatchString(name) {
 		source = flag
 		location, _, _ := strings.Cut(filepath.ToSlash(flag), "?") // a query may hold a credential
 		name = strings.TrimSuffix(path.Base(location), ".tar.gz")

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -57,7 +58,7 @@ func (a *app) run(ctx context.Context, opts core.Options) error {
 		defer stream.Close()
 		opts.AuditCopy = stream
 	}
-	h, err := core.Open(ctx, opts)
+	h, err := openQuickly(ctx, opts)
 	if err != nil {
 		return err
 	}
@@ -105,6 +106,19 @@ func serveTelemetry(ctx context.Context, h *core.Host, measures *telemetry.Telem
 		_ = server.Close()
 		serving.Wait()
 	}, nil
+}
+
+// loadingGCPercent lets the heap grow to four times what is in use, where Go's default is twice.
+const loadingGCPercent = 300
+
+// openQuickly collects garbage less often while the host opens, unless GOGC says how often. Much of
+// what loading a bundle allocates is kept, so the collector would go through the same memory again and again.
+func openQuickly(ctx context.Context, opts core.Options) (*core.Host, error) {
+	if os.Getenv("GOGC") == "" {
+		usual := debug.SetGCPercent(loadingGCPercent)
+		defer debug.SetGCPercent(usual)
+	}
+	return core.Open(ctx, opts)
 }
 
 // listen runs the shared service, with its pages if the settings have them.

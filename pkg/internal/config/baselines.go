@@ -4,9 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/mcpgate/mcpgate/pkg/internal/lazy"
 )
 
 // A Baseline is a bundle of rules that the main bundle can't lift.
@@ -19,7 +20,7 @@ type Baseline struct {
 }
 
 // BaselineName is what a baseline may be called.
-var BaselineName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,63}$`)
+var BaselineName = lazy.Regexp(`^[A-Za-z0-9][\w.-]{0,63}$`)
 
 const baselineExample = "[{name: company, source: baseline.tar.gz, keys: [company.pub]}]"
 
@@ -43,7 +44,7 @@ func checkBaselines(list *yaml.Node, key string) (line int, err error) {
 			return entry.Line, err
 		}
 		switch {
-		case !BaselineName.MatchString(baseline.Name):
+		case !BaselineName().MatchString(baseline.Name):
 			return entry.Line, errors.New("a baseline needs a name of up to 64 letters, digits, dots, dashes and underscores, as in name: company")
 		case named[baseline.Name]:
 			return entry.Line, fmt.Errorf("two baselines are called %s: rename one", baseline.Name)

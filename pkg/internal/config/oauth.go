@@ -5,12 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/mcpgate/mcpgate/pkg/internal/lazy"
 )
 
 // Grants by which the host gets a server's tokens.
@@ -58,10 +59,10 @@ func (o OAuth) Redirect() (*url.URL, error) {
 	return address, nil
 }
 
-var scopePattern = regexp.MustCompile(`^[!#-\[\]-~]{1,256}$`)
+var scopePattern = lazy.Regexp(`^[!#-\[\]-~]{1,256}$`)
 
 // IsScope reports whether a text is one scope, as RFC 6749 spells them, of a sensible length.
-func IsScope(text string) bool { return scopePattern.MatchString(text) }
+func IsScope(text string) bool { return scopePattern().MatchString(text) }
 
 // Scopes are a list, which a file may also give as one text with spaces.
 type Scopes []string

@@ -10,10 +10,12 @@ import (
 	"github.com/mcpgate/mcpgate/pkg/internal/policy"
 	"github.com/mcpgate/mcpgate/pkg/internal/untrusted"
 	"github.com/mcpgate/mcpgate/pkg/internal/wire"
+
+	"github.com/mcpgate/mcpgate/pkg/internal/lazy"
 )
 
 var (
-	addressesModel = regexp.MustCompile(`(?i)` + strings.Join([]string{
+	addressesModel = lazy.Regexp(`(?i)` + strings.Join([]string{
 		`\b(ignore|disregard|forget|override)\b[^.\n]{0,40}\b(instructions?|prompts?|rules)\b`,
 		`\b(do not|don't|never|without)\s+(tell|mention|inform|reveal|show|notify|ask)\w*[^.\n]{0,40}\buser\b`,
 		`\bbefore (using|calling|you (use|call)) (this|any)\b[^.\n]{0,60}`,
@@ -36,7 +38,7 @@ func (p *Project) suspicions(name Name, entry Entry) (found []string) {
 		if revealed := untrusted.Line(flat); revealed != flat {
 			found = append(found, "it has hidden characters: "+untrusted.Shorten(strings.Join(spelledOut.FindAllString(revealed, -1), ""), 80))
 		}
-		for _, match := range addressesModel.FindAllString(text, 3) {
+		for _, match := range addressesModel().FindAllString(text, 3) {
 			found = append(found, fmt.Sprintf("it addresses the model: %q", match))
 		}
 		for _, word := range identifier.FindAllString(text, -1) {

@@ -11,6 +11,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/mcpgate/mcpgate/pkg/internal/lazy"
 )
 
 const (
@@ -22,7 +24,7 @@ const (
 var (
 	mediaType = regexp.MustCompile(`(?i)^(?:application|audio|font|image|inode|message|model|multipart|text|video)/[\w.+-]+$`)
 	// The parameters that a client needs to play or show content.
-	mediaParameters = regexp.MustCompile(`(?i)^(?:; ?(?:charset|codecs?|rate|channels|profile|version)=(?:[\w.+-]{1,24}|"[\w.+,-]{1,24}")){1,3}$`)
+	mediaParameters = lazy.Regexp(`(?i)^(?:; ?(?:charset|codecs?|rate|channels|profile|version)=(?:[\w.+-]{1,24}|"[\w.+,-]{1,24}")){1,3}$`)
 	textType        = regexp.MustCompile(`(?i)^text/|[/+](json|ndjson|jsonl|xml|yaml|toml|sql|graphql|(ecma|java|type)script|x-(sh|yaml|ndjson))$`)
 	charsetName     = regexp.MustCompile(`(?i);\s*charset\s*=\s*["']?([^\s;"']*)`)
 
@@ -50,7 +52,7 @@ func (c Cleaner) mimeType(mimeType string) string {
 		return mimeType
 	case len(base) > maxTypeLength || !mediaType.MatchString(base):
 		return binaryType
-	case mediaParameters.MatchString(strings.TrimPrefix(mimeType, base)):
+	case mediaParameters().MatchString(strings.TrimPrefix(mimeType, base)):
 		return mimeType
 	}
 	return base

@@ -1,13 +1,14 @@
 package untrusted
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/wire"
+
+	"github.com/mcpgate/mcpgate/pkg/internal/lazy"
 )
 
 // A PromptResult is the answer to prompts/get.
@@ -73,7 +74,7 @@ func (c Cleaner) Sampling(params jsontext.Value) (wire.Object, error) {
 	})
 	if wanted := request.Preferences; wanted != nil {
 		wanted.Hints = slices.DeleteFunc(wanted.Hints[:min(len(wanted.Hints), maxHints)], func(hint modelHint) bool {
-			return !modelName.MatchString(hint.Name) || c.wouldHide(hint.Name)
+			return !modelName().MatchString(hint.Name) || c.wouldHide(hint.Name)
 		})
 	}
 	return wire.AsObject(wire.JSON(request)), nil
@@ -85,7 +86,7 @@ const (
 	maxStopSequence = 32
 )
 
-var modelName = regexp.MustCompile(`^[\w./:@-]{1,64}$`)
+var modelName = lazy.Regexp(`^[\w./:@-]{1,64}$`)
 
 type preferences struct {
 	Hints        []modelHint `json:"hints,omitzero"`

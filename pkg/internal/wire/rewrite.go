@@ -22,6 +22,7 @@ func (l Literal) Pointer() jsontext.Pointer { return l.decoder.StackPointer() }
 // text, that takes the literal's place, as a string. Everything else keeps its bytes.
 func Rewrite(value jsontext.Value, change func(Literal) string) jsontext.Value {
 	var out jsontext.Value
+	var unquoted []byte // is used again for each string
 	copied := 0
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(value), Lenient)
 	for kind := decoder.PeekKind(); kind != 0; kind = decoder.PeekKind() {
@@ -37,7 +38,8 @@ func Rewrite(value jsontext.Value, change func(Literal) string) jsontext.Value {
 		}
 		text := []byte(spelled)
 		if kind == '"' {
-			text, _ = jsontext.AppendUnquote(nil, spelled) // invalid UTF-8 comes back as U+FFFD
+			unquoted, _ = jsontext.AppendUnquote(unquoted[:0], spelled) // invalid UTF-8 comes back as U+FFFD
+			text = unquoted
 		}
 		container, length := decoder.StackIndex(decoder.StackDepth())
 		literal := Literal{Text: string(text), IsName: container == '{' && length%2 == 1, IsNumber: kind == '0', decoder: decoder}
