@@ -74,6 +74,8 @@ func isHidden(r, previous rune) bool {
 	switch {
 	case r == '\t' || r == '\n' || r == '\r':
 		return false
+	case '\u00a0' <= r && r < '\u1800', '\u2070' <= r && r < '\ufe00': // most scripts, in which none is hidden
+		return false
 	case unicode.IsControl(r):
 		return true
 	case '\u202a' <= r && r <= '\u202e', '\u2066' <= r && r <= '\u2069': // bidi overrides and isolates
@@ -101,7 +103,7 @@ func escape(text string, hidden func(r, previous rune) bool, spell func(rune) st
 			continue
 		}
 		r, size := utf8.DecodeRuneInString(text[i:])
-		if flag := tagFlagAt(text[i:]); flag != "" {
+		if flag := tagFlagAt(r, text[i:]); flag != "" {
 			size = len(flag)
 		} else if hidden(r, previous) || r == utf8.RuneError && size == 1 {
 			out.WriteString(text[copied:i])
@@ -128,7 +130,12 @@ func printablePrefix(text string) int {
 	return len(text)
 }
 
-func tagFlagAt(text string) string {
+// tagFlagAt returns the flag that a text begins with, or "". first is its first character.
+func tagFlagAt(first rune, text string) string {
+	const blackFlag = '\U0001F3F4'
+	if first != blackFlag {
+		return ""
+	}
 	for _, flag := range tagFlags {
 		if strings.HasPrefix(text, flag) {
 			return flag

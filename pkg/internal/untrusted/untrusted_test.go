@@ -27,6 +27,7 @@ func TestHiddenTextIsSpelledOut(t *testing.T) {
 		"a\u202eb\u2066":                 `a\u{202e}b\u{2066}`,
 		"\U0001F3F4\U000E0068\U000E007F": "\U0001F3F4" + `\u{e0068}\u{e007f}`,
 		"a\ufe00\ufe01":                  "a\ufe00" + `\u{fe01}`,
+		"密\u180b\u180c":                  "密\u180b" + `\u{180c}`,
 	} {
 		if got := untrusted.Reveal(text); got != want {
 			t.Errorf("%q became %q, want %q", text, got, want)
