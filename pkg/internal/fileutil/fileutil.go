@@ -55,24 +55,47 @@ func WritePrivate(path string, content []byte) error {
 // the owner of the folder that they are made in, so that what root makes in a person's home is that person's.
 func CreateForFolderOwner(path string, content []byte, mode os.FileMode) error {
 	path = RealPath(path)
-	folder, err := ensureFolder(filepath.Dir(path))
+	folder, err := ensureFolder(filepath.Dir(path), 0o755)
 	if err != nil {
 		return err
 	}
 	return replace(path, content, mode, folder)
 }
 
+// ReserveFile makes an empty private file for the owner of its folder. It fails if the name is taken.
+func ReserveFile(path string) error {
+	folder, err := os.Stat(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	copyOwner(file, folder)
+	return file.Close()
+}
+
+// ReserveFolder makes a private folder, if there is none, for the owner of the one above it.
+func ReserveFolder(path string) error {
+	_, err := ensureFolder(path, 0o700)
+	return err
+}
+
 // ensureFolder describes a folder. If that is missing, it is first made for the owner of the one above it.
-func ensureFolder(path string) (fs.FileInfo, error) {
+func ensureFolder(path string, mode os.FileMode) (fs.FileInfo, error) {
 	info, err := os.Stat(path)
 	if !errors.Is(err, fs.ErrNotExist) || filepath.Dir(path) == path {
 		return info, err
 	}
-	above, err := ensureFolder(filepath.Dir(path))
+	above, err := ensureFolder(filepath.Dir(path), mode)
 	if err != nil {
 		return nil, err
 	}
-	if err := os.Mkdir(path, 0o755); err != nil {
+	err = os.Mkdir(path, mode)
+	if errors.Is(err, fs.ErrExist) {
+		return os.Stat(path) // it was made meanwhile
+	} else if err != nil {
 		return nil, err
 	}
 	made, err := os.OpenInRoot(filepath.Dir(path), filepath.Base(path)) // a link put in its place can't lead elsewhere

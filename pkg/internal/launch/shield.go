@@ -27,7 +27,7 @@ func shielded(hostFiles, given, needed []string) []string {
 	byFolder := map[string][]string{}
 	for _, file := range hostFiles {
 		if folder := filepath.Dir(file); filepath.Base(folder) == dataFolder {
-			_ = os.MkdirAll(folder, 0o700) // where that fails, the server can't make it either
+			_ = fileutil.ReserveFolder(folder) // where that fails, the server can't make it either
 			file = folder
 		}
 		byFolder[filepath.Dir(file)] = append(byFolder[filepath.Dir(file)], file)
@@ -81,11 +81,8 @@ func matchesAny(patterns []string, name string) bool {
 // and a server that wrote this file could give the other servers their variables.
 func reserveEnvFile(files []string) {
 	for _, file := range files {
-		if filepath.Base(file) != ".env" {
-			continue
-		}
-		if created, err := os.OpenFile(file, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
-			_ = created.Close()
+		if filepath.Base(file) == ".env" {
+			_ = fileutil.ReserveFile(file) // where that fails, it exists or the server can't make it either
 		}
 	}
 }
