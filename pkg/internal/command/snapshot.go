@@ -34,7 +34,7 @@ func (a *app) snapshotCommand() *cobra.Command {
 		Args:              takes(0, math.MaxInt),
 		ValidArgsFunction: a.completing(serverNames),
 	}
-	cmd.Flags().BoolVar(&check, "check", false, "write nothing, and fail on any drift")
+	cmd.Flags().BoolVar(&check, "check", false, "leave the policy alone, and fail on any drift")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	addRootFlags(cmd)
 	return a.reviewing(cmd, func() bool { return !check }, func(cmd *cobra.Command, names []string, w workspace) error {
