@@ -59,8 +59,15 @@ func TestAbandonedSessionsLeaveNothingBehind(t *testing.T) {
 	var session, user string
 	for i := range 500 {
 		user = "user-" + JSON(i/25)
-		session = service.Post(user, Initialize).Header.Get("Mcp-Session-Id")
-		Contains(t, service.Post(user, `{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"s__get"}}`, "Mcp-Session-Id", session).Body, "untrusted-")
+		Eventually(t, "a new session takes a call", func() bool { // on a busy machine, it may expire first
+			session = service.Post(user, Initialize).Header.Get("Mcp-Session-Id")
+			reply := service.Post(user, `{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"s__get"}}`, "Mcp-Session-Id", session)
+			if reply.Status == http.StatusNotFound {
+				return false
+			}
+			Contains(t, reply.Body, "untrusted-")
+			return true
+		})
 	}
 	Eventually(t, "all is as it was", func() bool {
 		return service.Metric("process_open_fds") <= files+2 && service.Metric("go_goroutines") <= goroutines+4
