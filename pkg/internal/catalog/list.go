@@ -168,6 +168,9 @@ func (c *Catalog) decideEntry(ctx context.Context, query listQuery, name string,
 		entry.Pin = target.Row.InputPin(definition.Pin, definition.ExactPin)
 	}
 
+	if query.offer.Err != nil {
+		target.hideUnlessItMayStart(ctx)
+	}
 	verdict := target.decideListing(ctx)
 	obstacle := target.Obstacle(verdict)
 	isUnconnected := query.kind == policy.KindTool && obstacle != nil && obstacle.Page != ""

@@ -18,9 +18,8 @@ func (c *Catalog) Resolve(ctx context.Context, revision *Revision, visit *fleet.
 		offer = visit.OfferForCall(ctx, server)
 	}
 	target := c.describeRouted(ctx, revision, visit.User(), name, hidden, offer)
-	// A rule may hide a server in the phase connect alone. Its names must not look as if it were only down.
-	if target.Hidden == nil && fleet.IsRefused(offer) {
-		target.Hidden = errNotAdmitted
+	if offer.Err != nil {
+		target.hideUnlessItMayStart(ctx)
 	}
 	return target
 }

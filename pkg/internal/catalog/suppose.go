@@ -18,5 +18,7 @@ func (c *Catalog) ResolveSupposed(ctx context.Context, revision *Revision, user 
 	if name.Server != actual.Server {
 		offer = c.opts.Fleet.LastOffer(user.ID, name.Server)
 	}
-	return c.describeRouted(ctx, revision, user, name, hidden, offer)
+	target := c.describeRouted(ctx, revision, user, name, hidden, offer)
+	target.hideUnlessItMayStart(ctx) // that it runs shows only what the policy in force allows
+	return target
 }

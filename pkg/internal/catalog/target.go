@@ -14,7 +14,6 @@ import (
 var (
 	errUnknownName   = policy.Refuse(policy.NotInTable, "no row has this name")
 	errUnavailable   = policy.Refuse(policy.ServerUnavailable, "the server is not running, or not answering; mcpgate keeps trying")
-	errNotAdmitted   = policy.Refuse(policy.ServerUnavailable, "the policy does not let the server start")
 	errNotConfigured = policy.Refuse(policy.ServerDisabled, "it has a table, but mcp.json lacks it or has it disabled")
 	errAmbiguous     = policy.Refuse(policy.AmbiguousName, "two servers expose this name: allow it on one only")
 	errNeedsTask     = policy.Refuse(policy.NotSupported, "the server runs it only as a task, which mcpgate does not support")
@@ -103,6 +102,13 @@ func (c *Catalog) Describe(revision *Revision, user policy.User, name Name, offe
 	}
 	target.Listing = in
 	return target
+}
+
+// hideUnlessItMayStart keeps the names of a server that may not run from looking as if it were only down.
+func (t *Target) hideUnlessItMayStart(ctx context.Context) {
+	if t.Hidden == nil {
+		t.Hidden, _ = t.Revision.Decider.RefusalOfStart(ctx, &t.Listing)
+	}
 }
 
 // Obstacle says why the host could not carry out a request that a verdict lets through, or returns nil.

@@ -123,12 +123,6 @@ var (
 	Full        = &upstream.Offer{Err: errors.New("mcpgate runs as many servers as service.max_servers allows")}
 )
 
-// IsRefused reports whether an offer is that of a server which the policy does not let run.
-func IsRefused(offer *upstream.Offer) bool {
-	_, isRefusedForItsVersion := errors.AsType[upstream.RefusedError](offer.Err)
-	return offer == NotAdmitted || isRefusedForItsVersion
-}
-
 // lease returns the user's instance of a server, and starts one if the policy admits it.
 // Otherwise it returns the offer that says why there is none.
 func (f *Fleet) lease(user policy.User, name string, wanted purpose) (*instance, *upstream.Offer) {

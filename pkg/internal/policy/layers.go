@@ -101,10 +101,10 @@ func (v Verdict) Layer() string {
 	return v.Findings[0].Layer
 }
 
-// layerOf returns the verdict's layer if a refusal by the host only passes the verdict on, as for an approval that is missing.
+// layerOf returns a refusal's own layer, or the verdict's if it only passes the verdict on, as for an approval that is missing.
 func (v Verdict) layerOf(refusal *Refusal) string {
 	if refusal.Reason != v.Reason() {
-		return ""
+		return refusal.Layer
 	}
 	return v.Layer()
 }

@@ -77,6 +77,7 @@ const NotAvailable Reason = "not_available"
 type Refusal struct {
 	Reason  Reason
 	Message string
+	Layer   string // the baseline that keeps the server from starting, if that is the cause
 	Page    string // the URL of a page on which the user can remove the cause, if there is one
 }
 

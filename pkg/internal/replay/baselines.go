@@ -106,7 +106,7 @@ func (r *Replayer) askBaseline(ctx context.Context, c *call, name string, then *
 
 // reasonWithin returns the reason that a baseline gives whatever the unknown values are, if there is one.
 func reasonWithin(ctx context.Context, baseline *hindsight.Analysis, in *policy.Input, unknown []string) policy.Reason {
-	switch bounds := baseline.Bound(ctx, in, unknown); {
+	switch bounds := baseline.BoundFromStart(ctx, in, unknown); {
 	case !bounds.Mildest.Allow:
 		return bounds.Mildest.Reason
 	case bounds.Strictest.Allow:
@@ -185,7 +185,7 @@ func (c *call) explainBaseline(ctx context.Context, archive *release.Archive, ma
 	}
 	told := c.toldUnder(ctx, main, &past{Analysis: main})
 	unlogged := c.unloggedForBaseline()
-	if decision := baseline.Bound(ctx, told, unlogged).Mildest; c.had(decision.Reason) && !slices.ContainsFunc(unlogged, baseline.Reads) {
+	if decision := baseline.BoundFromStart(ctx, told, unlogged).Mildest; c.had(decision.Reason) && !slices.ContainsFunc(unlogged, baseline.Reads) {
 		e.Messages = nil
 		for _, message := range decision.Messages {
 			e.Messages = append(e.Messages, policy.InLayer(c.Layer, message))
@@ -193,6 +193,6 @@ func (c *call) explainBaseline(ctx context.Context, archive *release.Archive, ma
 	}
 	told.Phase = policy.List
 	told.Args = nil
-	e.Listed = e.Listed && baseline.Bound(ctx, told, unlogged).Mildest.Allow
+	e.Listed = e.Listed && baseline.BoundFromStart(ctx, told, unlogged).Mildest.Allow
 	return nil
 }

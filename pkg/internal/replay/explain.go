@@ -29,7 +29,7 @@ func Explain(ctx context.Context, archive *release.Archive, record *audit.Record
 	if err != nil {
 		return nil, err
 	}
-	bounds := then.Bound(ctx, &c.input, c.Redacted)
+	bounds := then.BoundFromStart(ctx, &c.input, c.Redacted)
 	decision := bounds.Mildest
 	lacksTargets := len(then.Decider().CheckTargets(ctx, &c.input).Messages) > 0 && c.lacks("/args", rememberedPointer)
 	if !c.had(decision.Reason) || lacksTargets || slices.ContainsFunc(c.Redacted, then.Reads) {
@@ -87,7 +87,7 @@ func (c *call) wasListed(ctx context.Context, then *hindsight.Analysis) bool {
 	listing := c.input
 	listing.Phase = policy.List
 	listing.Args = nil
-	bounds := then.Bound(ctx, &listing, slices.DeleteFunc(slices.Clone(c.Redacted), func(pointer string) bool { return strings.HasPrefix(pointer, "/args") }))
+	bounds := then.BoundFromStart(ctx, &listing, slices.DeleteFunc(slices.Clone(c.Redacted), func(pointer string) bool { return strings.HasPrefix(pointer, "/args") }))
 	if slices.ContainsFunc(c.Rules, func(rule audit.Rule) bool { return rule.Name == "hide" }) {
 		return bounds.Strictest.Allow
 	}

@@ -165,7 +165,7 @@ func (r *Replayer) decide(ctx context.Context, c *call, then *past) Verdict {
 	if c.wasAllowed() && then.addedRules != nil && rulesStand {
 		rules = then.addedRules
 	}
-	bounds := rules.Bound(ctx, &c.input, c.unknown(then))
+	bounds := rules.BoundFromStart(ctx, &c.input, c.unknown(then))
 	row := r.policy.Row(c.input.Kind, c.Server, c.Name+bounds.Mildest.Pattern)
 	if bounds.Strictest.Allow && !c.hasHistory(then) && rules.Decider().NeedsHistory(row) && rules.RefusesSomeHistory(ctx, c.input) {
 		return c.unlessInvalid(r.policy, then, Verdict{Undetermined, "the labels that the user would have had are not known"})

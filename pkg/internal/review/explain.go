@@ -71,7 +71,8 @@ func (p *Project) Explain(ctx context.Context, q Question) (e *Explanation, err 
 	decider := p.layered()
 	switch q.Name.Kind {
 	case policy.KindServer:
-		e = Trace(ctx, p.Policy, in, decider.Decide(ctx, in).Decision(nil))
+		refusal, _ := decider.RefusalOfStart(ctx, in)
+		e = Trace(ctx, p.Policy, in, decider.Decide(ctx, in).Decision(refusal))
 	case policy.KindEgress:
 		e = p.explainConnection(ctx, in)
 	default:
@@ -108,7 +109,13 @@ func (p *Project) explainName(ctx context.Context, q Question, in *policy.Input)
 	if entry.needsTask() {
 		obstacle = policy.Refuse(policy.NotSupported, "%s", needsTaskWarning)
 	}
-	decision := decider.Decide(ctx, in).Decision(obstacle)
+	verdict := decider.Decide(ctx, in)
+	if refusal, question := decider.RefusalOfStart(ctx, in); verdict.Allowed() && refusal != nil {
+		explanation := Trace(ctx, p.Policy, in, verdict.Decision(refusal))
+		*in = *question
+		return explanation
+	}
+	decision := verdict.Decision(obstacle)
 	listed := decision.Allow
 	if q.Name.Kind == policy.KindResource {
 		missing = nil

@@ -23,7 +23,7 @@ func Trace(ctx context.Context, p *policy.Policy, in *policy.Input, decision pol
 		e.Sources = append(e.Sources, Source{p.LocateRow(in.Kind, server, in.Name+decision.Pattern, keys...), what})
 	}
 	citeRules := func(kinds ...string) {
-		for _, rule := range p.Decider().Fired(ctx, &asked) {
+		for _, rule := range firedSinceStart(ctx, p.Decider(), &asked) {
 			if slices.Contains(kinds, rule.Name) {
 				e.Sources = append(e.Sources, RuleSource(rule.Name, rule.Place))
 			}
@@ -128,6 +128,16 @@ func Trace(ctx context.Context, p *policy.Policy, in *policy.Input, decision pol
 		e.Remedy = "change the arguments, or widen the schema by hand"
 	}
 	return e
+}
+
+// firedSinceStart returns the rules that hold for a question, or else those that keep its server from starting.
+func firedSinceStart(ctx context.Context, decider *policy.Decider, in *policy.Input) []policy.FiredRule {
+	if decider.Decide(ctx, in).Effect != policy.Deny {
+		if refusal, question := decider.RefusalOfStart(ctx, in); refusal != nil {
+			in = question
+		}
+	}
+	return decider.Fired(ctx, in)
 }
 
 // accessKey returns the key to cite where a table or a row leaves a user out.

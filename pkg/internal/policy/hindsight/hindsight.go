@@ -7,6 +7,8 @@ package hindsight
 import (
 	"context"
 	"iter"
+	"slices"
+	"strings"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
@@ -96,6 +98,38 @@ func (a *Analysis) Bound(ctx context.Context, in *policy.Input, withheld []strin
 		return a.exactly(ctx, in)
 	}
 	return Bounds{Mildest: a.decider.Suppose(ctx, in, fewest), Strictest: a.decider.Suppose(ctx, in, most), Readers: readers}
+}
+
+// BoundFromStart is [Analysis.Bound] for a request that also needs its server to start.
+func (a *Analysis) BoundFromStart(ctx context.Context, in *policy.Input, withheld []string) Bounds {
+	bounds := a.Bound(ctx, in, withheld)
+	if a.sets["hide"] == nil {
+		return bounds
+	}
+	withheld = slices.DeleteFunc(slices.Clone(withheld), func(pointer string) bool { return !isKnownAtStart(pointer) })
+	for _, question := range in.StartQuestions() {
+		start := a.Bound(ctx, question, withheld)
+		bounds.Mildest = stricter(bounds.Mildest, start.Mildest)
+		bounds.Strictest = stricter(bounds.Strictest, start.Strictest)
+		bounds.Readers = append(bounds.Readers, start.Readers...)
+	}
+	return bounds
+}
+
+// isKnownAtStart reports whether the question about starting a server has the part of the input at a JSON pointer.
+func isKnownAtStart(pointer string) bool {
+	return strings.HasPrefix(pointer, "/user") || strings.HasPrefix(pointer, "/server") || pointer == "/client"
+}
+
+// stricter gives a request the refusal of its server's start, unless it is denied already.
+func stricter(request, start policy.Decision) policy.Decision {
+	isDenied := !request.Allow && request.Reason != policy.ApprovalRequired
+	if !start.Allow && !isDenied {
+		request.Allow = false
+		request.Reason = start.Reason
+		request.Messages = start.Messages
+	}
+	return request
 }
 
 // setsAt yields the sets that the library asks at an input's phase, in a fixed order.
