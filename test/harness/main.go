@@ -135,7 +135,7 @@ func Alive(pid string) bool {
 // FreeAddress returns a loopback address on which nothing listens.
 //
 // It leaves a connection to the port in TIME_WAIT. For a minute, the kernel then gives the port to no other test
-// that asks for any free one, while a program that names it can listen on it.
+// that asks for any free one, while a program that names it can listen on it with SO_REUSEADDR, as servers do.
 func FreeAddress(t testing.TB) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	Must(t, err)

@@ -85,7 +85,7 @@ func (a *app) printVisible(entries []catalog.Entry) error {
 func (a *app) printVerdicts(entries []catalog.Entry) error {
 	var names, resources, pins [][]string
 	for _, entry := range entries {
-		row := []string{label(entry), string(entry.Risk), entry.Decision.String()}
+		row := []string{label(entry), string(entry.Risk), entry.String()}
 		if entry.Kind == policy.KindResource {
 			resources = append(resources, row)
 		} else {

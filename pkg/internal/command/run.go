@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpgate/mcpgate/pkg/internal/audit"
+	_ "github.com/mcpgate/mcpgate/pkg/internal/ballast" // without it, every call is slower
 	"github.com/mcpgate/mcpgate/pkg/internal/config"
 	"github.com/mcpgate/mcpgate/pkg/internal/core"
 	"github.com/mcpgate/mcpgate/pkg/internal/fileutil"

@@ -222,10 +222,10 @@ func (h *Host) Close() error {
 		defer h.Reporter.Close() // last, so that it sends the log's end
 		h.lastSnapshot.Store(h.reportedSnapshot())
 	}
-	h.tasks.Close()
 	if h.signIn != nil {
-		h.signIn.Close()
+		h.signIn.Close() // first, since a task may be waiting for the issuer's keys
 	}
+	h.tasks.Close()
 	h.Fleet.Close()
 	h.Gate.Close()
 	if h.shadow != nil {

@@ -7,11 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpgate/mcpgate/pkg/internal/lazy"
 	"github.com/mcpgate/mcpgate/pkg/internal/policy"
 	"github.com/mcpgate/mcpgate/pkg/internal/untrusted"
 	"github.com/mcpgate/mcpgate/pkg/internal/wire"
-
-	"github.com/mcpgate/mcpgate/pkg/internal/lazy"
 )
 
 var (

@@ -69,7 +69,6 @@ func HTTP(ctx context.Context, h *core.Host, opts HTTPOptions) error {
 		s.verifier = identity.NewVerifier(opts.Settings.Auth, func(err error) {
 			opts.Log.Error().Str(zerolog.ErrorFieldName, untrusted.Line(untrusted.Shorten(err.Error(), 500))).Msg("can't fetch the issuer's keys")
 		})
-		defer s.verifier.Close()
 	}
 	server := &http.Server{
 		Handler: s, ReadHeaderTimeout: headerTimeout, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
@@ -107,6 +106,9 @@ func HTTP(ctx context.Context, h *core.Host, opts HTTPOptions) error {
 	_ = server.Shutdown(draining)
 	_ = server.Close()
 	stopWorking()
+	if s.verifier != nil {
+		s.verifier.Close() // a request may be waiting for the issuer's keys
+	}
 	s.busy.Lock()
 	defer s.busy.Unlock()
 	return err

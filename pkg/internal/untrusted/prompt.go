@@ -6,9 +6,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/mcpgate/mcpgate/pkg/internal/wire"
-
 	"github.com/mcpgate/mcpgate/pkg/internal/lazy"
+	"github.com/mcpgate/mcpgate/pkg/internal/wire"
 )
 
 // A PromptResult is the answer to prompts/get.
