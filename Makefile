@@ -10,7 +10,8 @@ GOTEST := go test -parallel 4 -timeout 30m
 
 VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
-FUZZTIME ?= 5s
+# This is a count, because Go before 1.27 may report the end of a duration as a failure (go.dev/issue/75804).
+FUZZTIME ?= 20000x
 # The race detector makes each start of mcpgate ten times slower, so it gets the black-box tests in which things
 # happen at once. RACE_FILES='test/*_test.go' runs them all.
 RACE_FILES ?= $(patsubst %,test/%_test.go,accounts catalog console_hosts faults listen_race remote_faults report \
@@ -38,7 +39,7 @@ e2e: bin/opa
 
 fuzz:
 	@set -e; grep -roE --include '*_test.go' '^func Fuzz\w+' pkg | while IFS=': ' read -r file _ target; do \
-		echo $$target; go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s ./$$(dirname $$file); \
+		echo $$target; go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x ./$$(dirname $$file); \
 	done
 
 soak:
