@@ -41,6 +41,20 @@ func TestARuleThatKeepsAServerFromStartingHidesItsNames(t *testing.T) {
 	}
 }
 
+func TestTheRecordNamesTheRuleThatKeepsAServerFromStartingBesideOthers(t *testing.T) {
+	t.Parallel()
+	for _, other := range []string{"warn", "ask", "deny"} {
+		t.Run(other, func(t *testing.T) {
+			p := project(t)
+			s := p.Server("s", "get").Allow("get")
+			p.Rules(rulesOnStarting["by the kind"] + "\n" + other + ` contains "another" if input.name == "get"`)
+			p.Start().Call("s__get", `{}`).Refused("host_denied: not_available")
+			s.Got(0)
+			Contains(t, p.Run(1, "explain", p.LastEnd().ID).Stdout, "s.get is hidden", "this hide rule holds", "this "+other+" rule holds")
+		})
+	}
+}
+
 func TestABaselineThatKeepsAServerFromStartingHidesItsNames(t *testing.T) {
 	p := project(t)
 	s := p.Server("s", "get").Allow("get")

@@ -94,7 +94,7 @@ func Conclude(record *audit.Record, verdict policy.Verdict, refusal *policy.Refu
 	record.ApprovedBy = decision.ApprovedBy
 	record.Rules = nil
 	record.Warnings = nil
-	NameRules(record, verdict.Rules)
+	NameRules(record, verdict.RulesWith(refusal))
 	if verdict.WarnFailure != "" {
 		record.Warnings = append(record.Warnings, verdict.WarnFailure)
 	}

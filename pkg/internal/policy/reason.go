@@ -77,8 +77,11 @@ const NotAvailable Reason = "not_available"
 type Refusal struct {
 	Reason  Reason
 	Message string
-	Layer   string // the baseline that keeps the server from starting, if that is the cause
 	Page    string // the URL of a page on which the user can remove the cause, if there is one
+
+	// These are set only where the policy keeps the server from starting.
+	Layer string // the baseline that does so, if one does
+	Rules []FiredRule
 }
 
 // Refuse returns a refusal with a formatted message.

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"context"
+	"slices"
 	"strings"
 )
 
@@ -24,9 +25,29 @@ func (in *Input) StartQuestions() []*Input {
 func (d *Decider) RefusalOfStart(ctx context.Context, in *Input) (*Refusal, *Input) {
 	for _, question := range in.StartQuestions() {
 		verdict := d.Decide(ctx, question)
-		if !verdict.Allowed() {
-			return &Refusal{Reason: verdict.Reason(), Layer: verdict.Layer(), Message: strings.Join(verdict.Messages(), "; ")}, question
+		if verdict.Allowed() {
+			continue
 		}
+		refusal := &Refusal{Reason: verdict.Reason(), Layer: verdict.Layer(), Message: strings.Join(verdict.Messages(), "; ")}
+		if refusal.Reason == Rule {
+			refusal.Rules = d.Fired(ctx, question)
+		}
+		return refusal, question
 	}
 	return nil, nil
+}
+
+// RulesWith returns the verdict's rules, and then any others that a refusal names. The refusal may be nil.
+func (v Verdict) RulesWith(refusal *Refusal) []FiredRule {
+	if refusal == nil {
+		return v.Rules
+	}
+	rules := slices.Clone(v.Rules)
+	for _, rule := range refusal.Rules {
+		isSame := func(other FiredRule) bool { return other.Layer == rule.Layer && other.Place == rule.Place }
+		if !slices.ContainsFunc(rules, isSame) {
+			rules = append(rules, rule)
+		}
+	}
+	return rules
 }
